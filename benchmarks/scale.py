@@ -1,33 +1,55 @@
-"""Each stage on a clip and on ten of it end to end: python -m benchmarks.scale DATA OUTPUT.json."""
+"""Each stage at two lengths, one ten times the other: python -m benchmarks.scale DATA OUTPUT.json.
+
+The stages that read pixels get the car park. Those that read tables get a crowd too: the people of
+MOT17-09, again and again, up to two million boxes.
+"""
 
 import json
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import av
 
-from benchmarks.speed import ASK, RMOT
-
-STAGES = {
-    "detect": ("detect", "video.mp4", "-o", "detections.parquet"),
-    "track": ("track", "detections.parquet", "-o", "tracks.parquet"),
-    "refer": ("refer", "tracks.parquet", *ASK, "-o", "scores.parquet"),
-    "movie": ("render", "scores.parquet", "-o", "scores.mp4"),
-    "sheet": ("render", "scores.parquet", "-o", "scores.png"),
-    "count": ("count", "scores.parquet", "--line", "gate=0,216,768,216"),
-    "export": ("export", "tracks.parquet", "--format", "mot", "-o", "tracks.txt"),
-    "import": ("import", "tracks.txt", "--format", "mot", "--as", "tracks", "-o", "in.parquet"),
-    "evaluate": ("evaluate", "tracks.parquet", "--truth", "tracks.txt"),
+RMOT = Path(sys.executable).with_name("rmot")
+_ASK = "-q cars -q white_cars -q moving_people -q the_first_person -q people_on_the_left"
+_TABLES = {
+    "track": "track detections.parquet -o tracks.parquet",
+    "refer": f"refer tracks.parquet {_ASK} -o scores.parquet",
+    "kitti": f"refer tracks.parquet {_ASK} --model kitti -o kitti.parquet",
+    "calibrate": "calibrate kitti.parquet -o calibrated.parquet",
+    "count": "count scores.parquet --line gate=384,0,384,1080",
+    "export": "export tracks.parquet --format mot -o tracks.txt",
+    "import": "import tracks.txt --format mot --as tracks -o in.parquet",
+    "export_coco": "export tracks.parquet --format coco -o tracks.json",
+    "import_coco": "import tracks.json --format coco --as tracks -o coco.parquet",
+    "evaluate": "evaluate tracks.parquet --truth truth.txt",
+}
+CAR_PARK = {
+    "detect": "detect video.mp4 -o detections.parquet",
+    "segment": "segment detections.parquet -o masks.parquet",
+    **_TABLES,
+    "evaluate": "evaluate tracks.parquet --truth tracks.txt",
+    "movie": "render scores.parquet -o scores.mp4",
+    "sheet": "render scores.parquet -o scores.png",
+}
+CROWD = {
+    "boxes": "import truth.txt --format mot --as detections --label person --fps 30 "
+    "--size 1920x1080 -o detections.parquet",
+    **_TABLES,
 }
 
+Figures = dict[str, dict[str, float]]
 
-def repeat(clip: Path, times: int, output: Path) -> None:
+
+def repeat_clip(clip: Path, times: int, folder: Path) -> None:
     """Copy a clip's packets again and again, with no new encoding."""
-    with av.open(clip) as source, av.open(output, "w") as target:
+    with av.open(clip) as source, av.open(folder / "video.mp4", "w") as target:
         video = source.streams.video[0]
         stream = target.add_stream_from_template(video)
         for turn in range(times):
@@ -40,31 +62,53 @@ def repeat(clip: Path, times: int, output: Path) -> None:
                     target.mux(packet)
 
 
-def measure(arguments: tuple[str, ...], folder: Path) -> tuple[float, float]:
-    """Seconds by the clock, and peak megabytes."""
+def repeat_people(truth: Path, times: int, folder: Path) -> None:
+    """The pedestrians of a MOT17 truth, with new ids each time round."""
+    rows = [line.split(",") for line in truth.read_text().splitlines()]
+    people = [(int(row[0]), int(row[1]), ",".join(row[2:6])) for row in rows if row[6] == "1"]
+    frames, ids, _ = map(max, zip(*people, strict=True))
+    with (folder / "truth.txt").open("w") as file:
+        for turn in range(times):
+            file.writelines(f"{f + turn * frames},{i + turn * ids},{box}\n" for f, i, box in people)
+
+
+def measure(command: str, folder: Path) -> tuple[float, float]:
+    """Seconds by the clock, and peak megabytes. An underscore in `command` is a space in a word.
+
+    A child's peak starts at its parent's, which is why this module imports so little.
+    """
+    arguments = [word.replace("_", " ") for word in command.split()]
     start = time.perf_counter()
     process = subprocess.Popen([RMOT, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"rmot {arguments[0]} failed")
+        raise SystemExit(f"rmot {command} failed")
     return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
-def main(data: Path, output: Path) -> None:
+def growth(stages: Mapping[str, str], make: Callable[[int, Path], None], times: int) -> Figures:
     runs = []
-    for times in (1, 10):
+    # The first run is not counted: it leaves the models and the words' embeddings on disk.
+    for length in (1, times, 10 * times):
         with TemporaryDirectory() as folder:
-            repeat(data / "clips/car-detection.mp4", times, Path(folder, "video.mp4"))
-            runs.append({name: measure(command, Path(folder)) for name, command in STAGES.items()})
-    short, long = runs
-    figures = {
+            make(length, Path(folder))
+            runs.append({name: measure(command, Path(folder)) for name, command in stages.items()})
+    _, short, long = runs
+    return {
         name: {
-            "megabytes": round(short[name][1]),
+            "seconds": long[name][0],
+            "megabytes": round(long[name][1]),
             "time": long[name][0] / short[name][0],
             "memory": long[name][1] / short[name][1],
         }
-        for name in STAGES
+        for name in stages
     }
+
+
+def main(data: Path, output: Path) -> None:
+    figures = growth(CAR_PARK, partial(repeat_clip, data / "clips/car-detection.mp4"), 1)
+    people = partial(repeat_people, data / "mot17/train/MOT17-09-SDP/gt/gt.txt")
+    figures |= {f"crowd_{name}": row for name, row in growth(CROWD, people, 40).items()}
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(json.dumps(figures, indent=1))
 

@@ -12,13 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks import plain_script
+from benchmarks.scale import RMOT
 from schemas.artifact import Artifact
 from stages.common.datasets import open_dataset
 from stages.common.datasets.rules import counted
 from stages.common.datasets.scoring import pool, score
 from stages.common.video import open_video
 
-RMOT = Path(sys.executable).with_name("rmot")
 FIRST_HALF, SECOND_HALF = range(263), range(263, 525)
 ASK = ("-q", "the red car", "-q", "white cars", "-q", "a person on a bicycle")
 _COLOURS = ("red", "white", "black", "silver", "blue")

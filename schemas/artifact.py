@@ -84,7 +84,7 @@ class Artifact:
         """
         held = self.schema.empty_table().select(columns or self.schema.names)
         with _parquet(self.path) as file:
-            for batch in file.iter_batches(rows, columns=columns):
+            for batch in _batches(file, rows, columns):
                 held = pa.concat_tables([held, pa.table(batch).cast(held.schema)])
                 frames = held["frame"].to_numpy()
                 if (np.diff(frames) < 0).any():
@@ -96,6 +96,10 @@ class Artifact:
 
     def sidecar(self, name: str) -> pa.Table:
         """Read a table kept beside this artifact or one of its ancestors."""
+        return pa.concat_tables(self.sidecar_chunks(name)).combine_chunks()
+
+    def sidecar_chunks(self, name: str) -> Iterator[pa.Table]:
+        """The same, some rows at a time. The first table is empty."""
         reference = self.provenance.sidecars.get(name)
         if reference is None:
             raise RmotError(f"{self.path} has no {name}. See `rmot show` for what it holds.")
@@ -105,7 +109,8 @@ class Artifact:
                 "Put it back, or run the stages again."
             )
         with _parquet(reference.path) as file:
-            return file.read().replace_schema_metadata()
+            yield file.schema_arrow.remove_metadata().empty_table()
+            yield from (pa.table(rows).replace_schema_metadata() for rows in _batches(file, 16384))
 
 
 def is_ours(path: Path) -> bool:
@@ -115,6 +120,13 @@ def is_ours(path: Path) -> bool:
             return METADATA_KEY in (file.metadata.metadata or {})
     except RmotError:
         return False
+
+
+def _batches(
+    file: pq.ParquetFile, rows: int, columns: Sequence[str] | None = None
+) -> Iterator[pa.RecordBatch]:
+    # Each thread would keep memory of its own, and saves no time on so few rows.
+    return file.iter_batches(rows, columns=columns, use_threads=False)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The largest inputs that rmot takes. Anything past them is refused before the work starts."""
 
+CHAINED_IDS = 15_000
 FRAME_PIXELS = 8192 * 8192
 FRAMES = 20_000_000
 ROWS = 100_000_000

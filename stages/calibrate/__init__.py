@@ -4,13 +4,11 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from schemas.artifact import Artifact
 from schemas.errors import RmotError, UsageError
 from schemas.job import Job
 from stages.common.calibration import TRAINING, pseudo_frequencies
-from stages.common.matches import logit_rows, read_logits, score_rows
+from stages.common.logits import Logits, read_logits, referred_tracks
 from stages.common.models import MINILM, model_ref
 
 VERSION = 1
@@ -43,14 +41,16 @@ def calibrate(scores: Path, output: Path, settings: CalibrateSettings) -> Path:
     if job.is_done():
         return output
     line = parent.facts["calibration"] | typed
-    tracks, windows, queries, logits = read_logits(parent)
+    tracks, queries = referred_tracks(parent), parent.facts["queries"]
     training = parent.sidecar(TRAINING)
     frequencies = pseudo_frequencies(
         queries, training["sentence"].to_pylist(), training["frequency"].to_numpy()
     )
-    logits = (logits + line["a"] * frequencies + line["b"]).astype(np.float32)
+    shifted = Logits(tracks, queries, output.parent)
+    for windows, logits in read_logits(parent, output.parent):
+        shifted.add(windows, logits + line["a"] * frequencies + line["b"])
     return job.write(
-        score_rows(tracks, windows, queries, logits),
+        shifted.score_rows(),
         facts={"calibration": line, "pseudo_frequencies": frequencies.tolist()},
-        sidecars={"logits": logit_rows(windows, queries, logits)},
+        sidecars={"logits": shifted.logit_rows()},
     )

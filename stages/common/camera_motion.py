@@ -48,7 +48,7 @@ class CameraMotion:
         zoom, shift = np.ones(span.shape, complex), np.zeros(span.shape, complex)
         for level in range(int(span.max(initial=0)).bit_length()):
             used = (span >> level) & 1 > 0
-            a, b = (part[at[used]] for part in self._doubled[level])
+            a, b = (part[at[used]] for part in self._doubled(level))
             zoom[used], shift[used] = a * zoom[used], a * shift[used] + b
             at = at + (used << level)
         backwards = targets < origins
@@ -62,15 +62,17 @@ class CameraMotion:
         half = sizes(boxes) * np.abs(zoom)[..., None] / 2
         return np.concatenate([centre - half, centre + half], -1)
 
-    @cached_property
-    def _doubled(self) -> list[tuple[Array, Array]]:
-        """The maps over 1, 2, 4... frames. One running product would drown in rounding."""
-        levels = [(self.zoom, self.shift)]
-        for level in range(len(self.zoom).bit_length() - 1):
-            (a, b), n = levels[-1], 1 << level
+    def _doubled(self, level: int) -> tuple[Array, Array]:
+        """The maps over 2 ** `level` frames. One running product would drown in rounding."""
+        while len(self._levels) <= level:
+            (a, b), n = self._levels[-1], 1 << len(self._levels) - 1
             with np.errstate(over="ignore", invalid="ignore"):
-                levels.append((a[n:] * a[:-n], a[n:] * b[:-n] + b[n:]))
-        return levels
+                self._levels.append((a[n:] * a[:-n], a[n:] * b[:-n] + b[n:]))
+        return self._levels[level]
+
+    @cached_property
+    def _levels(self) -> list[tuple[Array, Array]]:
+        return [(self.zoom, self.shift)]
 
 
 def camera_motion(folder: Path, source: Source, start: int, stop: int) -> CameraMotion:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from schemas.provenance import Source
-from stages.common.boxes import Array, areas, groups, hidden_shares
+from stages.common.boxes import Array, groups
 from stages.common.cache import Cache
 from stages.common.device import batch_size
 from stages.common.encoders import SIGLIP_WIDTH, embed_images
@@ -18,9 +18,6 @@ from stages.common.video import video_of
 
 SIDE = 160
 """Pixels. Half the cost of SigLIP's own 224. Any smaller, and names go wrong: see docs/speed.md."""
-VIEWS = 4
-"""The most crops that describe a track."""
-_SECONDS_A_VIEW = 0.5
 _NO_IMAGE = b""
 
 
@@ -47,29 +44,6 @@ def crop_features(
         if value := values[key]:
             features[row] = np.frombuffer(value, np.float16)
     return features, np.asarray(features.any(1))
-
-
-def best_views(
-    source: Source, frames: Array, boxes: Array, track_ids: Array, views: int = VIEWS
-) -> Array:
-    """The rows that show each track best: the clearest in up to `views` parts of its life."""
-    shown = np.ones(len(frames), bool)
-    if source.path and source.path.is_dir():
-        shown = np.isin(frames, video_of(source).numbers)
-    clarity = areas(boxes)
-    if source.width and source.height:
-        limit = np.array([source.width, source.height]) - 3
-        clarity = clarity * np.where(((boxes[:, :2] < 3) | (boxes[:, 2:] > limit)).any(1), 0.3, 1)
-    clarity = clarity * (1 - hidden_shares(frames, boxes)) ** 2
-    visible = np.flatnonzero(shown)
-    chosen = []
-    for own in groups(track_ids[visible]).values():
-        rows = visible[own]
-        ages = frames[rows] - frames[rows].min()
-        count = min(views, 1 + int(ages.max() / source.rate / _SECONDS_A_VIEW))
-        parts = groups(ages * count // (ages.max() + 1)).values()
-        chosen += [rows[part[clarity[rows[part]].argmax()]] for part in parts]
-    return np.sort(np.array(chosen, dtype=np.int64))
 
 
 def _embed_missing(source: Source, keys: list[bytes], side: int, store: Cache) -> None:

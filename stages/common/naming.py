@@ -9,9 +9,11 @@ import pyarrow.compute as pc
 
 from schemas.artifact import Artifact
 from schemas.provenance import Source
-from stages.common.boxes import Array, areas, boxes_of, groups
-from stages.common.crops import best_views, crop_features
+from stages.common.boxes import Array, areas, boxes_of
+from stages.common.crops import crop_features
 from stages.common.encoders import SIGLIP_SCALE, embed_captions
+from stages.common.spool import Chunks, labels_in
+from stages.common.views import Lives, best_views
 from stages.common.vocabulary import COCO, captions, names_for
 
 UNNAMED = "object"
@@ -19,10 +21,11 @@ _VOTE_WEIGHT, _VOTE_FLOOR = 1.5, 0.02
 """SigLIP must lead by six logits to overturn a detector that never wavers."""
 _CLEAR_PIXELS = 96
 """SigLIP's say shrinks with a crop's side below this: it guesses wildly at a blur."""
+_VIEWS_AT_ONCE = 1024
 
 
-def name_tracks(artifact: Artifact, tracks: pa.Table, folder: Path) -> pa.Table:
-    """Give every track one label, and keep the tracks that `--classes` asked for.
+def name_tracks(artifact: Artifact, chunks: Chunks, folder: Path) -> Chunks:
+    """The same rows with one label for each track, less the tracks that `--classes` left out.
 
     Imported and prompted labels are put to a vote. A closed-set detector's votes are weighed
     against what SigLIP sees, which also names the tracks that have no label.
@@ -31,50 +34,60 @@ def name_tracks(artifact: Artifact, tracks: pa.Table, folder: Path) -> pa.Table:
         artifact: What the tracks were made from.
         folder: Where the cache is.
     """
-    if not len(tracks):
-        return tracks
-    _, track = np.unique(tracks["track_id"].to_numpy(), return_inverse=True)
-    given = sorted(pc.unique(tracks["label"].drop_null()).to_pylist())
+    lives = Lives.of(chunks())
+    given = labels_in(chunks())
     closed = [] if artifact.facts.get("open_vocabulary") else artifact.facts.get("vocabulary", [])
-    unlabelled = COCO if tracks["label"].null_count else ()
-    names = list(dict.fromkeys([*given, *(closed or unlabelled), UNNAMED]))
-    votes = _votes(tracks, track, names)
-    evidence = _VOTE_WEIGHT * np.log(votes + _VOTE_FLOOR)
+    unlabelled = COCO if None in given else ()
+    known = sorted(name for name in given if name is not None)
+    names = list(dict.fromkeys([*known, *(closed or unlabelled), UNNAMED]))
+    votes = _votes(chunks, lives, names)
     doubted = np.full(len(votes), bool(closed)) | ~votes.any(1)
-    evidence[:, -1] += 1e-6  # With no evidence at all, a track stays unnamed.
+    evidence = _VOTE_WEIGHT * np.log(votes + _VOTE_FLOOR)
+    evidence[:, -1] += 1e-5  # With no evidence at all, a track stays unnamed.
     if doubted.any() and artifact.source.hash:
-        rows = np.flatnonzero(doubted[track])
-        looks = _looks(artifact.source, tracks, track, rows, names[:-1], folder)
+        views = best_views(artifact.source, chunks)
+        views = views.filter(doubted[lives.find(views)])
+        looks = _looks(artifact.source, views, lives, names[:-1], folder)
         evidence[:, :-1] += looks
         evidence[looks.any(1), -1] = -np.inf
-    labels = pa.array(names).take(evidence.argmax(1)[track])
-    named = tracks.set_column(tracks.schema.get_field_index("label"), "label", labels)
-    if closed and (classes := artifact.facts.get("classes")):
-        return named.filter(pc.is_in(named["label"], pa.array(names_for(classes, closed))))
-    return named
+    chosen = evidence.argmax(1)
+    classes = artifact.facts.get("classes") if closed else None
+    wanted = np.isin(names, names_for(classes, closed) if classes else names)
+
+    def named(chunk: pa.Table) -> pa.Table:
+        name, column = chosen[lives.find(chunk)], chunk.schema.get_field_index("label")
+        return chunk.set_column(column, "label", pa.array(names).take(name)).filter(wanted[name])
+
+    return lambda: map(named, chunks())
 
 
-def _votes(tracks: pa.Table, track: Array, names: Sequence[str]) -> Array:
+def _votes(chunks: Chunks, lives: Lives, names: Sequence[str]) -> Array:
     """Each track's share of its boxes under each name; zeros if it has no label."""
-    label = pc.index_in(tracks["label"], pa.array(names)).fill_null(-1).to_numpy()
-    votes = np.zeros((track.max() + 1, len(names)))
-    np.add.at(votes, (track[label >= 0], label[label >= 0]), 1)
-    return votes / np.maximum(votes.sum(1, keepdims=True), 1)
+    votes = np.zeros((len(lives.ids), len(names)), np.float32)
+    for chunk in chunks():
+        label = pc.index_in(chunk["label"], pa.array(names)).fill_null(-1).to_numpy()
+        weights = (label >= 0).astype(np.float32)
+        if "interpolated" in chunk.schema.names:  # Such a box only repeats another's label.
+            weights[chunk["interpolated"].to_numpy()] *= 1e-9
+        np.add.at(votes, (lives.find(chunk), label), weights)
+    votes /= np.maximum(votes.sum(1, keepdims=True), 1e-9)
+    return votes
 
 
 def _looks(
-    source: Source, tracks: pa.Table, track: Array, rows: Array, names: Sequence[str], folder: Path
+    source: Source, views: pa.Table, lives: Lives, names: Sequence[str], folder: Path
 ) -> Array:
-    """SigLIP's logit for each track and name, over the track's best views; zeros if it has none."""
-    frames, boxes = tracks["frame"].to_numpy(), boxes_of(tracks)
-    views = np.intersect1d(best_views(source, frames, boxes, track), rows)
-    features, found = crop_features(folder, source, frames[views], boxes[views])
+    """SigLIP's logit for each track and name, over the track's views; zeros if it has none."""
     texts = [captions(name) for name in names]
-    cosines = features[found] @ embed_captions([text for some in texts for text in some]).T
-    best = np.maximum.reduceat(cosines, np.cumsum([0, *map(len, texts[:-1])]), axis=1)
-    trust = np.minimum(np.sqrt(areas(boxes[views[found]])) / _CLEAR_PIXELS, 1)
-    logits = SIGLIP_SCALE * trust[:, None] * best
-    looks = np.zeros((track.max() + 1, len(names)))
-    for index, seen in groups(track[views[found]]).items():
-        looks[index] = logits[seen].mean(0)
+    words = embed_captions([text for some in texts for text in some])
+    looks, counts = np.zeros((len(lives.ids), len(names)), np.float32), np.zeros(len(lives.ids))
+    for start in range(0, len(views), _VIEWS_AT_ONCE):
+        some = views.slice(start, _VIEWS_AT_ONCE)
+        boxes, track = boxes_of(some), lives.find(some)
+        features, found = crop_features(folder, source, some["frame"].to_numpy(), boxes)
+        best = np.maximum.reduceat(features @ words.T, np.cumsum([0, *map(len, texts[:-1])]), 1)
+        trust = np.minimum(np.sqrt(areas(boxes)) / _CLEAR_PIXELS, 1)
+        np.add.at(looks, track, SIGLIP_SCALE * trust[:, None] * best)
+        np.add.at(counts, track, found)
+    looks /= np.maximum(counts, 1)[:, None]
     return looks

@@ -85,4 +85,7 @@ def _score(
 
 def _row(case: Case) -> Row:
     names = {"sequence": case.sequence, "sentence": case.sentence, "label": case.label}
-    return names | {"true_boxes": len(case.truth), "boxes": len(case.tracks)}
+    return names | {
+        "true_boxes": sum(map(len, case.truth())),
+        "boxes": sum(map(len, case.tracks())),
+    }

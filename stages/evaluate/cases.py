@@ -4,19 +4,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError, UsageError
 from schemas.tables import BOX
-from stages.common.datasets import Sequence
-from stages.common.datasets.rules import KNOWN_CLASSES, class_name, counted, of_class
-from stages.common.datasets.sentence_folders import rows_by_query
+from stages.common.answers import answers_to, shown_rows
+from stages.common.datasets import Sentence, Sequence
+from stages.common.datasets.rules import KNOWN_CLASSES, class_name, counted_chunks, of_class
+from stages.common.spool import Chunks, Spool, labels_in
 from stages.evaluate.fit import asked_as, check_footage, unseen_frames
 from stages.evaluate.settings import EvaluateSettings
 
-_COLUMNS = ["frame", "track_id", *BOX, "label"]
+_SCORED = ["frame", "track_id", *BOX]
 
 
 @dataclass(frozen=True)
@@ -24,8 +23,8 @@ class Case:
     sequence: str
     sentence: str | None
     label: str | None
-    truth: pa.Table
-    tracks: pa.Table
+    truth: Chunks
+    tracks: Chunks
 
 
 def classes_to_score(
@@ -38,9 +37,7 @@ def classes_to_score(
             raise UsageError(f"This truth scores {' and '.join(offered)}. Give --classes one.")
     elif len(offered) < 2:
         return offered
-    labels = {
-        label for one in artifacts for label in pc.unique(one.read(["label"])["label"]).to_pylist()
-    }
+    labels = labels_in(chunk for one in artifacts for chunk in one.chunks(["frame", "label"]))
     present = {class_name(label or "") for label in labels}
     if not wanted:
         names = tuple(name for name in offered if name in present) or offered
@@ -55,43 +52,40 @@ def classes_to_score(
 def cases(
     artifact: Artifact, sequence: Sequence, classes: tuple[str, ...], settings: EvaluateSettings
 ) -> Iterator[Case]:
-    is_tracks = artifact.kind == "tracks"
-    boxes = artifact.read(_COLUMNS if is_tracks else [*_COLUMNS, "query", "match"])
-    check_footage(artifact, boxes, sequence)
-    unseen = pa.array(unseen_frames(artifact, sequence, settings.partial), pa.int32())
-    boxes = boxes if is_tracks else boxes.filter(boxes["match"])
+    check_footage(artifact, sequence)
+    unseen = unseen_frames(artifact, sequence, settings.partial)
+
+    def seen(chunks: Chunks) -> Chunks:
+        return lambda: (t.filter(~np.isin(t["frame"].to_numpy(), unseen)) for t in chunks())
+
     if sequence.referring:
-        pairs = _by_sentence(artifact, boxes, sequence, classes, settings.partial)
+        pairs = _by_sentence(artifact, sequence, classes, settings.partial)
     else:
-        pairs = _by_class(artifact, boxes, sequence, classes)
-    for sentence, label, truth, tracks in pairs:
-        if len(unseen):
-            truth, tracks = (t.filter(~pc.field("frame").isin(unseen)) for t in (truth, tracks))
-        yield Case(sequence.name, sentence, label, truth, tracks)
+        pairs = _by_class(artifact, sequence, classes)
+    for sentence, label, *sides in pairs:
+        yield Case(sequence.name, sentence, label, *(map(seen, sides) if len(unseen) else sides))
 
 
-Pair = tuple[str | None, str | None, pa.Table, pa.Table]
+Pair = tuple[str | None, str | None, Chunks, Chunks]
 
 
 def _by_sentence(
-    artifact: Artifact, boxes: pa.Table, sequence: Sequence, classes: tuple[str, ...], partial: bool
+    artifact: Artifact, sequence: Sequence, classes: tuple[str, ...], partial: bool
 ) -> Iterator[Pair]:
     if classes:
         raise UsageError("This truth is scored by sentence, not by class. Leave out --classes.")
     if artifact.kind == "tracks":  # The baseline: every track answers every sentence.
-        yield from (
-            (s.text, None, sequence.truth(s), boxes) for s in sequence.sentences if s.scored
-        )
-        return
-    rows = rows_by_query(boxes)
-    for sentence, query in asked_as(artifact, sequence, partial).items():
-        matched = boxes.take(rows.get(query, np.empty(0, int)))
-        yield sentence.text, None, sequence.truth(sentence), matched
+        every = Spool(artifact.chunks(_SCORED)).chunks
+        answers: dict[Sentence, Chunks] = {s: every for s in sequence.sentences if s.scored}
+    else:
+        asked = asked_as(artifact, sequence, partial)
+        matched = answers_to(artifact, list(asked.values()))
+        answers = {sentence: matched[query] for sentence, query in asked.items()}
+    for sentence, answer in answers.items():
+        yield sentence.text, None, [sequence.truth(sentence)].copy, answer
 
 
-def _by_class(
-    artifact: Artifact, boxes: pa.Table, sequence: Sequence, classes: tuple[str, ...]
-) -> Iterator[Pair]:
+def _by_class(artifact: Artifact, sequence: Sequence, classes: tuple[str, ...]) -> Iterator[Pair]:
     queries = artifact.facts.get("queries", []) if artifact.kind != "tracks" else []
     if len(queries) > 1:
         raise RmotError(
@@ -99,5 +93,8 @@ def _by_class(
             "has none. Score its tracks, or give a truth with sentences."
         )
     for label in classes or (None,):
-        truth, tracks = counted(sequence, boxes, label)
-        yield next(iter(queries), None), label, of_class(truth, label) if label else truth, tracks
+        truths, answers = Spool(), Spool()
+        for truth, tracks in counted_chunks(sequence, shown_rows(artifact), label):
+            truths.add((of_class(truth, label) if label else truth).select(_SCORED))
+            answers.add(tracks.select(_SCORED))
+        yield next(iter(queries), None), label, truths.chunks, answers.chunks

@@ -1,7 +1,6 @@
 """Whether a truth fits an artifact. One that does not is an error, never a low score."""
 
 import numpy as np
-import pyarrow as pa
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
@@ -9,14 +8,16 @@ from stages.common.boxes import Array
 from stages.common.datasets import Sentence, Sequence
 from stages.common.part import looked_at
 from stages.common.progress import log
+from stages.common.spool import distinct
 from stages.common.video import video_of
 
 
-def check_footage(artifact: Artifact, boxes: pa.Table, sequence: Sequence) -> None:
+def check_footage(artifact: Artifact, sequence: Sequence) -> None:
     """Refuse a truth that is of another size or length."""
     source, count = artifact.source, sequence.frame_count
     misfit = f"The truth of {sequence.name} does not fit {artifact.path}"
-    if not len(sequence.boxes) and not sequence.referring:
+    true_span, span = _span(sequence.frames), _span(distinct(artifact.chunks(["frame"]), "frame"))
+    if not true_span and not sequence.referring:
         raise RmotError(f"The truth of {sequence.name} has no boxes that count. Check the file.")
     if sequence.size and source.width and sequence.size != (source.width, source.height):
         raise RmotError(
@@ -25,18 +26,18 @@ def check_footage(artifact: Artifact, boxes: pa.Table, sequence: Sequence) -> No
         )
     # A folder may lack its last images, so only a file's length is sure.
     length = source.frame_count if source.path and not source.path.is_dir() else None
-    if length and _span(sequence.boxes) > length:
+    if length and true_span > length:
         raise RmotError(
-            f"{misfit}: it has boxes in {_span(sequence.boxes):,} frames, past the video's last "
+            f"{misfit}: it has boxes in {true_span:,} frames, past the video's last "
             f"({length:,}). Give this video's truth."
         )
-    longest = max(_span(boxes), source.frame_count or 0)
+    longest = max(span, source.frame_count or 0)
     if count and longest > count + 1:
         raise RmotError(
             f"{misfit}: it has {count:,} frames, and the artifact runs past its last, to "
             f"{longest:,}. Give this video's truth."
         )
-    if count and _span(boxes) > count:
+    if count and span > count:
         log.warning(
             "%s has boxes one frame past the end of %s, so all may be a frame late. "
             "Check the --first-frame that they were imported with.",
@@ -46,7 +47,7 @@ def check_footage(artifact: Artifact, boxes: pa.Table, sequence: Sequence) -> No
 
 def unseen_frames(artifact: Artifact, sequence: Sequence, partial: bool) -> Array:
     """The frames with true boxes that the detector was not shown."""
-    frames = np.unique(sequence.boxes["frame"].to_numpy())
+    frames = sequence.frames
     source, seen = artifact.source, np.isin(frames, looked_at(artifact, frames))
     if artifact.provenance.steps[0].stage == "detect" and source.path and source.path.is_dir():
         seen &= np.isin(frames, video_of(source).numbers)
@@ -79,5 +80,5 @@ def asked_as(artifact: Artifact, sequence: Sequence, partial: bool) -> dict[Sent
     return asked
 
 
-def _span(boxes: pa.Table) -> int:
-    return int(boxes["frame"].to_numpy().max(initial=-1)) + 1
+def _span(frames: Array) -> int:
+    return int(frames.max(initial=-1)) + 1

@@ -4,18 +4,15 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from schemas.artifact import Artifact
 from schemas.errors import RmotError, UsageError
 from schemas.files import Output
-from schemas.tables import BOX
+from stages.common.answers import answers_to
 from stages.common.datasets import Sentence, Sequence, open_dataset
 from stages.common.datasets.box_text import MOT
-from stages.common.datasets.sentence_folders import TEXT_FILE, folder_names, rows_by_query
+from stages.common.datasets.sentence_folders import TEXT_FILE, folder_names
 from stages.common.progress import progress
+from stages.common.spool import Chunks
 from stages.exporting.rows import sentences
 from stages.exporting.settings import ExportSettings
 from stages.exporting.text import mot_columns, write_lines
@@ -43,15 +40,13 @@ def _files(artifact: Artifact, settings: ExportSettings) -> Iterator[tuple[Path,
     if settings.truth:
         sequence = open_dataset(settings.truth).sequence(video)
         video, truths = sequence.name, _truths(sequence, list(names))
-    matches = artifact.read(["frame", "track_id", *BOX, "query", "match"]).filter(pc.field("match"))
-    rows, base = rows_by_query(matches), settings.base(MOT.first_frame)
-    for query in sentences(artifact, settings.query):
+    base = settings.base(MOT.first_frame)
+    for query, answer in answers_to(artifact, sentences(artifact, settings.query)).items():
         truth = truths.get(query)
         home = Path(folder_names([video])[video], truth.name if truth else names[query])
-        answer = rows.get(query, np.empty(0, int))
-        yield home / "predict.txt", partial(_write_boxes, matches, answer, base)
+        yield home / "predict.txt", partial(_write_boxes, answer, base)
         if truth:
-            yield home / "gt.txt", partial(_write_boxes, sequence.boxes, truth.rows, base)
+            yield home / "gt.txt", partial(_write_boxes, [sequence.truth(truth)].copy, base)
         if home.name.replace("-", " ") != query:
             yield home / TEXT_FILE, partial(Path.write_bytes, data=f"{query}\n".encode())
 
@@ -63,6 +58,6 @@ def _truths(sequence: Sequence, queries: list[str]) -> dict[str, Sentence]:
     return truths
 
 
-def _write_boxes(table: pa.Table, rows: np.ndarray, first_frame: int, path: Path) -> None:
+def _write_boxes(boxes: Chunks, first_frame: int, path: Path) -> None:
     """The three 1s are the confidence, the one class that the scorer takes, and the visibility."""
-    write_lines(path, ",", [[*mot_columns(table.take(rows), first_frame), 1, 1, 1]])
+    write_lines(path, ",", ([*mot_columns(chunk, first_frame), 1, 1, 1] for chunk in boxes()))

@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from schemas.job import Job
 from schemas.provenance import Source
 from schemas.tables import SCHEMAS
 from stages.common.datasets.sentence_folders import TEXT_FILE
 from stages.common.progress import log, progress
+from stages.common.spool import distinct
 from stages.common.video import Video, open_video
 from stages.importing.files import by_sequence, common_name, files_in
 from stages.importing.join import read_joined
@@ -52,13 +54,17 @@ def _import_sequence(
     )
     if job.is_done():
         return output
-    table, facts = read_joined(labels, settings, source)
-    frames = table["frame"].to_numpy()
-    _check_length(frames, source, settings)
-    times = video.times(frames) if video else frames / (source.fps or np.nan)
-    table = table.append_column("time", pa.array(times, from_pandas=True))
-    job.write(table.select(SCHEMAS[settings.kind].names), facts=facts)
-    log.info("Imported %s boxes of %s.", f"{len(table):,}", source.sequence)
+    chunks, facts = read_joined(labels, settings, source)
+    _check_length(distinct(chunks(), "frame"), source, settings)
+
+    def timed(table: pa.Table) -> pa.Table:
+        frames = table["frame"].to_numpy()
+        times = video.times(frames) if video else frames / (source.fps or np.nan)
+        table = table.append_column("time", pa.array(times, from_pandas=True))
+        return table.select(SCHEMAS[settings.kind].names)
+
+    job.write(map(timed, chunks()), facts=facts)
+    log.info("Imported %s boxes of %s.", f"{Artifact.open(output).rows:,}", source.sequence)
     return output
 
 

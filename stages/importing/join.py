@@ -1,5 +1,7 @@
-"""Reading one video's files into one table."""
+"""Reading one video's files into one stream of rows."""
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,12 @@ from schemas import limits
 from schemas.errors import RmotError
 from schemas.provenance import Source
 from schemas.tables import BOX
-from stages.common.boxes import Array, groups
-from stages.common.datasets.box_text import KITTI, MOT, XYXY, check_ids, read_boxes, repeated_row
+from stages.common.boxes import Array
+from stages.common.datasets.box_text import KITTI, MOT, XYXY, box_chunks, check_ids, repeated_row
 from stages.common.datasets.sentence_folders import sentence_in
 from stages.common.progress import log
-from stages.importing.coco import read_coco
+from stages.common.spool import Chunks, Spool, distinct, labels_in
+from stages.importing.coco import coco_chunks
 from stages.importing.settings import ImportSettings
 
 _LAYOUTS = {"mot": MOT, "refer-kitti": MOT, "kitti": KITTI, "xyxy": XYXY}
@@ -23,84 +26,97 @@ _LAYOUTS = {"mot": MOT, "refer-kitti": MOT, "kitti": KITTI, "xyxy": XYXY}
 
 def read_joined(
     labels: dict[Path, str | None], settings: ImportSettings, source: Source
-) -> tuple[pa.Table, dict[str, Any]]:
-    """The boxes of the files that are the keys of `labels`, in order of frame, and their facts."""
-    tables = {file: _read(file, label, settings, source) for file, label in labels.items()}
-    facts: dict[str, Any] = {}
-    parts = list(tables.values())
-    if settings.kind == "tracks":
-        parts = _apart([part for file in tables for part in _tracks(file, tables[file])])
-    elif settings.kind == "scores":
-        answers = {sentence_in(file.absolute().parent): file for file in tables}
-        if len(answers) < len(tables):
-            raise RmotError("Two files answer one sentence. Import one method's results at a time.")
-        parts = [_answer(text, file, tables[file]) for text, file in answers.items()]
-        facts["queries"] = list(answers)
-    table = pa.concat_tables(parts, promote_options="default").sort_by("frame")
-    if len(table) > limits.ROWS:
-        raise RmotError(f"The files hold over {limits.ROWS:,} boxes. Import them in parts.")
-    if settings.kind != "detections" and pc.min(table["track_id"]).as_py() == 0:
-        table = _with(table, "track_id", table["track_id"].to_numpy() + 1)
-    return table, facts
+) -> tuple[Chunks, dict[str, Any]]:
+    """The boxes of the files that are the keys of `labels`, and their facts."""
+    joined, used, queries = Spool(), np.empty(0, np.int64), []
+    for file, label in labels.items():
+        boxes = _read(file, label, settings, source)
+        if settings.kind == "detections":
+            parts = [boxes]
+        elif settings.kind == "tracks":
+            parts = _tracks(file, boxes)
+        else:
+            queries.append(sentence_in(file.absolute().parent))
+            parts = [_answer(queries[-1], file, boxes)]
+        for part in parts:
+            ids = distinct(part(), "track_id")
+            # Tracks that share an id with an earlier part's move past all of those.
+            clash = settings.kind == "tracks" and np.isin(ids, used).any()
+            shift = used.max() + 1 - ids.min() if clash else 0
+            used = np.union1d(used, ids + shift)
+            for chunk in _renumbered(part, shift):
+                joined.add(chunk)
+        if joined.rows > limits.ROWS:
+            raise RmotError(f"The files hold over {limits.ROWS:,} boxes. Import them in parts.")
+    if len(set(queries)) < len(queries):
+        raise RmotError("Two files answer one sentence. Import one method's results at a time.")
+    facts = {"queries": queries} if queries else {}
+    return partial(_renumbered, joined.chunks, int(0 in used)), facts
 
 
-def _read(file: Path, label: str | None, settings: ImportSettings, source: Source) -> pa.Table:
+def _read(file: Path, label: str | None, settings: ImportSettings, source: Source) -> Chunks:
     if settings.format == "coco":
-        table = read_coco(file, settings.first_frame, source)
+        tables = coco_chunks(file, settings.first_frame, source)
     else:
-        table = read_boxes(file, _LAYOUTS[settings.format], settings.first_frame)
-    table = _with(table, "label", table["label"].fill_null(pa.scalar(label, pa.string())))
-    scores = table["score"].to_numpy()
-    if (scores == -1).all():  # MOT text's way to give no score.
-        table = _with(table, "score", np.ones(len(table)))
-    elif ((scores < 0) | (scores > 1)).any():
+        tables = box_chunks(file, _LAYOUTS[settings.format], settings.first_frame)
+    boxes, lowest, highest = Spool(), np.inf, -np.inf
+    for table in tables:
+        scores = table["score"].to_numpy()
+        lowest, highest = scores.min(initial=lowest), scores.max(initial=highest)
+        table = table.select(["frame", *BOX, "score", "label", "track_id", "line"])
+        labels = table["label"].combine_chunks().fill_null(pa.scalar(label, pa.string()))
+        table = _with(table, "label", labels)
+        boxes.add(table.filter(pc.not_equal(table["label"], "DontCare").fill_null(True)))
+    if lowest == highest == -1:  # MOT text's way to give no score.
+        return lambda: (_with(chunk, "score", np.ones(len(chunk))) for chunk in boxes.chunks())
+    if lowest < 0 or highest > 1:
         log.warning("%s has scores outside 0 to 1, the range that `rmot track` expects.", file)
-    table = table.filter(pc.field("label").is_null() | (pc.field("label") != "DontCare"))
-    return table.select(["frame", *BOX, "score", "label", "track_id", "line"])
+    return boxes.chunks
 
 
-def _identified(file: Path, table: pa.Table) -> pa.Table:
+def _identified(file: Path, boxes: Chunks) -> Chunks:
     """The boxes that belong to a track. Trackers give -1 to those they have not confirmed."""
-    tracks = table.filter(pc.field("track_id") >= 0)
-    if len(table) and not len(tracks):
+
+    def tracks() -> Iterator[pa.Table]:
+        return (chunk.filter(chunk["track_id"].to_numpy() >= 0) for chunk in boxes())
+
+    every, kept = sum(map(len, boxes())), sum(map(len, tracks()))
+    if every and not kept:
         raise RmotError(f"{file} has no track ids. Import it --as detections, then `rmot track`.")
-    if len(tracks) < len(table):
-        log.info("Left out %s boxes of %s that have no id.", f"{len(table) - len(tracks):,}", file)
+    if kept < every:
+        log.info("Left out %s boxes of %s that have no id.", f"{every - kept:,}", file)
     return tracks
 
 
-def _tracks(file: Path, table: pa.Table) -> list[pa.Table]:
+def _tracks(file: Path, boxes: Chunks) -> list[Chunks]:
     """The file's tracks: in one part, or in one for each class if each has its own ids."""
-    table = _identified(file, table)
-    parts = [table]
-    if repeated_row(table["frame"].to_numpy(), table["track_id"].to_numpy()) is not None:
-        parts = [
-            table.take(rows) for rows in groups(table["label"].fill_null("").to_numpy()).values()
-        ]
+    tracks = _identified(file, boxes)
+    if all(repeated_row(chunk) is None for chunk in tracks()):
+        return [tracks]
+    names = sorted({name or "" for name in labels_in(tracks())})
+    classes = Spool()
+    for chunk in tracks():
+        classes.add(chunk, pc.index_in(chunk["label"].fill_null(""), pa.array(names)).to_numpy())
+    parts: list[Chunks] = [partial(classes.chunks, number) for number in range(len(names))]
     for part in parts:
-        check_ids(file, part)
+        check_ids(file, part())
     return parts
 
 
-def _apart(parts: list[pa.Table]) -> list[pa.Table]:
-    """Move the ids of each part that shares any with an earlier one past all of those."""
-    used, moved = np.empty(0, np.int64), []
-    for part in parts:
-        ids = part["track_id"].to_numpy()
-        if np.isin(ids, used).any():
-            ids = ids - ids.min() + used.max() + 1
-        used = np.union1d(used, ids)
-        moved.append(_with(part, "track_id", ids))
-    return moved
+def _answer(text: str, file: Path, boxes: Chunks) -> Chunks:
+    def answering(table: pa.Table) -> pa.Table:
+        for name, value in {"query": text, "relevance": 1.0, "match": True}.items():
+            table = table.append_column(name, pa.repeat(value, len(table)))
+        return table
+
+    tracks = _identified(file, boxes)
+    check_ids(file, tracks())
+    return lambda: map(answering, tracks())
 
 
-def _answer(text: str, file: Path, table: pa.Table) -> pa.Table:
-    table = _identified(file, table)
-    check_ids(file, table)
-    for name, value in {"query": text, "relevance": 1.0, "match": True}.items():
-        table = table.append_column(name, pa.repeat(value, len(table)))
-    return table
+def _renumbered(tracks: Chunks, shift: int) -> Iterator[pa.Table]:
+    return (_with(chunk, "track_id", chunk["track_id"].to_numpy() + shift) for chunk in tracks())
 
 
-def _with(table: pa.Table, name: str, values: Array | pa.ChunkedArray) -> pa.Table:
-    return table.drop_columns(name).append_column(name, pa.array(values))
+def _with(table: pa.Table, name: str, values: Array | pa.Array) -> pa.Table:
+    return table.set_column(table.schema.get_field_index(name), name, [values])

@@ -4,16 +4,15 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from schemas.artifact import Artifact
 from schemas.errors import UsageError
 from schemas.job import Job
-from stages.common.matches import logit_rows, score_rows
+from stages.common.logits import Logits
 from stages.common.sentences import read_sentences
 from stages.refer.base import Referrer, Tracks
+from stages.refer.survey import Survey
 
-VERSION = 5
+VERSION = 6
 
 
 @dataclass(frozen=True)
@@ -36,12 +35,16 @@ def refer(tracks: Path, output: Path, settings: ReferSettings) -> Path:
     job = Job("refer", VERSION, "scores", output, settings, parent=parent, models=referrer.models)
     if job.is_done():
         return output
-    boxes = Tracks.read(parent, cache_folder(tracks, output))
-    logits = referrer.logits(boxes, queries).astype(np.float32)
+    survey = Survey.of(parent, cache_folder(tracks, output))
+    score = referrer.scorer(survey, queries)
+    for sweep in survey.sweeps():
+        logits = Logits(parent, queries, output.parent)
+        for boxes in (Tracks(survey, stretch) for stretch in sweep):
+            logits.add(boxes.windows[boxes.own], score(boxes)[boxes.own])
     return job.write(
-        score_rows(parent, boxes.windows, queries, logits),
+        logits.score_rows(),
         facts={"queries": list(queries), **referrer.facts},
-        sidecars={"logits": logit_rows(boxes.windows, queries, logits), **referrer.sidecars},
+        sidecars={"logits": logits.logit_rows(), **referrer.sidecars},
     )
 
 

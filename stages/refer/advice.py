@@ -4,33 +4,30 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from stages.common.progress import log
-from stages.refer.base import Tracks
 from stages.refer.reading.nouns import GARMENTS, Noun, nouns
 from stages.refer.reading.phrases import Item, Phrase
-from stages.refer.scene import Scene
+from stages.refer.survey import Survey
 
 
-def advise_on_looks(scene: Scene, readings: Sequence[list[Phrase]]) -> None:
+def advise_on_looks(survey: Survey, readings: Sequence[list[Phrase]]) -> None:
     items = [item for phrases in readings for phrase in phrases for item in _walk(phrase)]
-    if not scene.looks.seen.any() and any(item.is_colour or item.tag == "look" for item in items):
+    unseen = survey.labels and not len(survey.views)
+    if unseen and any(item.is_colour or item.tag == "look" for item in items):
         log.warning(
             "Colours and looks need pictures, and these boxes have none. Import them with --video."
         )
 
 
 def advise_on_kinds(
-    tracks: Tracks, sentences: Sequence[str], readings: Sequence[list[Phrase]]
+    survey: Survey, sentences: Sequence[str], readings: Sequence[list[Phrase]]
 ) -> None:
-    labels, told = (
-        [label or "object" for label in tracks.table["label"].unique().to_pylist()],
-        set(),
-    )
+    labels, told = [label or "object" for label in survey.labels], set()
     for sentence, phrases in zip(sentences, readings, strict=True):
         for item in (item for phrase in phrases for item in _walk(phrase)):
             if not item.noun or item.noun in told or _among(item.noun, labels):
                 continue
             told.add(item.noun)
-            _warn_if_unsought(tracks.facts, sentence, item.noun)
+            _warn_if_unsought(survey.facts, sentence, item.noun)
 
 
 def _warn_if_unsought(facts: Mapping[str, Any], sentence: str, wanted: Noun) -> None:

@@ -1,7 +1,6 @@
 """What a referrer is given, and what it gives."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,35 +10,28 @@ import pyarrow as pa
 
 from schemas.artifact import Artifact
 from schemas.provenance import ModelRef, Source
-from schemas.tables import BOX
 from stages.common.boxes import Array, boxes_of
-from stages.common.crops import best_views
 from stages.common.matches import Windows
+from stages.common.stretches import Stretch
+from stages.refer.survey import Survey
 
-_OPTIONAL = ("x", "y", "z", "map_id", "interpolated")
 
-
-@dataclass(frozen=True)
 class Tracks:
-    """The boxes of a tracks artifact, in order of frame."""
+    """The boxes of a stretch of a video, in order of frame."""
 
-    source: Source
-    facts: Mapping[str, Any]
-    folder: Path
-    """Where the cache is."""
-    table: pa.Table
+    def __init__(self, survey: Survey, stretch: Stretch) -> None:
+        self.survey, self._stretch, self.table = survey, stretch, stretch.table
+        self.source, self.folder, self.size = survey.source, survey.folder, survey.size
+
+    @classmethod
+    def of(cls, source: Source, folder: Path, table: pa.Table) -> "Tracks":
+        """All of a video's boxes at once, as training needs them."""
+        return cls(Survey(source, {}, folder, lambda: [table]), Stretch(table))
 
     @classmethod
     def read(cls, artifact: Artifact, folder: Path) -> "Tracks":
-        """Read the boxes, and name the tracks that have no label."""
-        optional = [name for name in _OPTIONAL if name in artifact.schema.names]
-        table = artifact.read(["frame", *BOX, "score", "label", "track_id", *optional])
-        if table["label"].null_count and artifact.source.hash:
-            from stages.common.naming import name_tracks
-
-            table = name_tracks(artifact, table, folder)
-        pa.default_memory_pool().release_unused()
-        return cls(artifact.source, artifact.facts, folder, table)
+        table = pa.concat_tables(Survey.of(artifact, folder).chunks())
+        return cls.of(artifact.source, folder, table)
 
     @cached_property
     def frames(self) -> Array:
@@ -60,24 +52,10 @@ class Tracks:
         return np.array(coded.dictionary.to_pylist(), object)[coded.indices.to_numpy()]
 
     @cached_property
-    def views(self) -> Array:
-        """The rows whose crops describe the tracks: those that naming them has already cached."""
-        guessed = "interpolated" in self.table.schema.names
-        rows = (
-            np.flatnonzero(~self.table["interpolated"].to_numpy())
-            if guessed
-            else np.arange(len(self.table))
-        )
-        return rows[
-            best_views(self.source, self.frames[rows], self.boxes[rows], self.track_ids[rows])
-        ]
-
-    @cached_property
-    def size(self) -> Array:
-        """The picture's width and height; where they are unknown, as far as the boxes reach."""
-        known = self.source.width and self.source.height
-        size = [self.source.width, self.source.height] if known else self.boxes[:, 2:].max(0)
-        return np.maximum(np.array(size, float), 1)
+    def views(self) -> pa.Table:
+        """The survey's views of the tracks that are in this stretch, wherever those views are."""
+        views = self.survey.views
+        return views.filter(np.isin(views["track_id"].to_numpy(), self.windows.track_ids))
 
     @property
     def focal(self) -> float:
@@ -107,9 +85,28 @@ class Tracks:
         means = [np.bincount(self.window_of, v) / counts for v in values.reshape(len(values), -1).T]
         return np.column_stack(means).reshape(len(counts), *values.shape[1:])
 
+    @cached_property
+    def own(self) -> Array:
+        """Which windows this stretch answers for. The others are there as context."""
+        return self._stretch.owns(self.windows.firsts)
+
+    @cached_property
+    def owners(self) -> Array:
+        """Each window's place among all the video's tracks."""
+        return np.searchsorted(self.survey.lives.ids, self.windows.track_ids)
+
+    def by_track(self, values: Array) -> Array:
+        """For each of the video's tracks, the sum over all its life of a value for each window."""
+        sums = np.bincount(self.owners, values * self.own, len(self.survey.lives.ids))
+        return sums if self._stretch.is_whole else self.survey.total(sums)
+
+
+Scorer = Callable[[Tracks], Array]
+"""Gives the (windows, sentences) log-odds that the sentence means the track."""
+
 
 class Referrer(Protocol):
-    """Making one is quick: it loads nothing until `logits` is called."""
+    """Making one is quick: it loads nothing until `scorer` is called."""
 
     @property
     def models(self) -> Sequence[ModelRef]:
@@ -123,5 +120,5 @@ class Referrer(Protocol):
     def sidecars(self) -> Mapping[str, pa.Table]:
         """The same, where it is too much for a fact."""
 
-    def logits(self, tracks: Tracks, sentences: Sequence[str]) -> Array:
-        """(windows, sentences) log-odds that the sentence means the track."""
+    def scorer(self, survey: Survey, sentences: Sequence[str]) -> Scorer:
+        """Read the sentences, once for all the stretches of a video."""

@@ -13,17 +13,13 @@ def _size(scene: Scene) -> Array:
 
 
 def _usual_speed(scene: Scene) -> Array:
-    """The log of a track's mean speed, shrunk for a brief track, whose speed is mostly error."""
-    sure = scene.speed * (scene.motion.pace > 1)
-    count = np.bincount(scene.windows.tracks)[scene.windows.tracks]
-    return np.log(scene.track_mean(sure, np.ones(len(sure))) * count / (count + 1) + 0.01)
+    """The log of each track's mean speed, shrunk for a brief one, whose speed is mostly error."""
+    sure = scene.tracks.by_track(scene.speed * (scene.motion.pace > 1))
+    return np.log(sure / (scene.lengths + 1) + 0.01)
 
 
 def _arrival(scene: Scene) -> Array:
-    windows = scene.windows
-    return (
-        windows.firsts[np.searchsorted(windows.tracks, windows.tracks)] / scene.tracks.source.rate
-    )
+    return scene.tracks.survey.lives.firsts / scene.tracks.source.rate
 
 
 def _depth(scene: Scene) -> Array:
@@ -47,9 +43,14 @@ def _at_each_time(merit: Callable[[Scene], Array], sign: int) -> Callable[[Scene
 
 
 def _of_the_video(merit: Callable[[Scene], Array], sign: int) -> Callable[[Scene, Array], Array]:
-    return lambda scene, fits: best(
-        sign * merit(scene), fits, 0 * scene.slots, scene.windows.tracks
-    )
+    """`merit` has a value for each of the video's tracks."""
+
+    def logits(scene: Scene, fits: Array) -> Array:
+        rivals = scene.tracks.by_track(fits) > 0
+        tracks = np.arange(len(rivals))
+        return best(sign * merit(scene), rivals, 0 * tracks, tracks)[scene.tracks.owners]
+
+    return logits
 
 
 def _beside_the_rest(sign: int) -> Callable[[Scene, Array], Array]:
@@ -57,7 +58,13 @@ def _beside_the_rest(sign: int) -> Callable[[Scene, Array], Array]:
 
     def logits(scene: Scene, fits: Array) -> Array:
         size = scene.track_mean(_size(scene), areas(scene.boxes))
-        return 4 * sign * (size - np.median(size[fits] if fits.any() else size)) + 0.3
+        counts, every = scene.tracks.by_track(fits), scene.lengths
+        weights = counts if counts.any() else every
+        low, high = (
+            side * np.quantile(side * size, 0.5, weights=weights, method="inverted_cdf")
+            for side in (1, -1)
+        )
+        return 4 * sign * (size[scene.tracks.owners] - (low + high) / 2) + 0.3
 
     return logits
 

@@ -123,15 +123,8 @@ def slower(scene: Scene, among: Array) -> Array:
 
 def heading(scene: Scene, among: Array, sign: int) -> Array:
     """Pointing away from the camera (1) or at it (-1): by its motion, or else by its looks."""
-    motion = scene.motion
-    sure = (motion.pace - 1).clip(0, 1)
-    course = 6 * (
-        sign * motion.onward / np.maximum(np.hypot(motion.onward, motion.velocity[:, 0]), 1e-9)
-        - 0.5
-    )
+    (now, sure), (usual, trust) = scene.course, scene.usual_course
     # What has stopped still points the way that it went.
-    trust = (3 * scene.track_mean(sure, np.ones(len(sure)))).clip(0, 1)
-    resting = trust * scene.track_mean(course, sure) + (
-        1 - trust
-    ) * 2 * sign * scene.looks.from_behind(among)
-    return sure * course + (1 - sure) * resting
+    looks = 2 * sign * scene.looks.from_behind(among)
+    resting = trust * 6 * (sign * usual - 0.5) + (1 - trust) * looks
+    return sure * 6 * (sign * now - 0.5) + (1 - sure) * resting

@@ -12,13 +12,13 @@ from schemas.hashing import hash_file
 from schemas.provenance import ModelRef
 from stages.common.boxes import Array
 from stages.common.models import MINILM, SIGLIP, model_ref
-from stages.common.progress import progress
 from stages.refer.advice import advise_on_kinds, advise_on_looks
-from stages.refer.base import Tracks
+from stages.refer.base import Scorer, Tracks
 from stages.refer.judge import Judge
 from stages.refer.reading import read
 from stages.refer.reading.tagger import WEIGHTS
 from stages.refer.scene import Scene
+from stages.refer.survey import Survey
 
 
 class DefaultReferrer:
@@ -29,14 +29,16 @@ class DefaultReferrer:
     def models(self) -> Sequence[ModelRef]:
         return model_ref(SIGLIP), model_ref(MINILM), ModelRef("rmot tagger", hash_file(WEIGHTS))
 
-    def logits(self, tracks: Tracks, sentences: Sequence[str]) -> Array:
+    def scorer(self, survey: Survey, sentences: Sequence[str]) -> Scorer:
         readings = read(sentences)
-        advise_on_kinds(tracks, sentences, readings)
-        logits = np.empty((len(tracks.windows), len(sentences)), np.float32)
-        if not len(logits):
+        advise_on_kinds(survey, sentences, readings)
+        advise_on_looks(survey, readings)
+
+        def score(tracks: Tracks) -> Array:
+            judge = Judge(Scene(tracks))
+            logits = np.empty((len(tracks.windows), len(sentences)), np.float32)
+            for column, phrases in enumerate(readings):
+                logits[:, column] = np.max([judge.phrase(phrase) for phrase in phrases], 0)
             return logits
-        judge = Judge(Scene(tracks))
-        advise_on_looks(judge.scene, readings)
-        for column, phrases in enumerate(progress(readings, "Matching sentences", len(readings))):
-            logits[:, column] = np.max([judge.phrase(phrase) for phrase in phrases], 0)
-        return logits
+
+        return score

@@ -73,7 +73,7 @@ def ego_motion(tracks: Tracks) -> Ego:
     near = np.convolve(~np.isnan(steps[:, 0]), np.ones(2 * round(rate / 2) + 1))
     blind = near[round(rate / 2) :][: len(steps)] == 0
     steps = np.column_stack([_filled(column) for column in steps.T]) * ~blind[:, None]
-    travelling = _running_median(_filled(gauged), round(rate)) > _TRAVELLING
+    travelling = _mostly(_filled(gauged) > _TRAVELLING, round(rate))
     return Ego(background, steps.cumsum(0), blind & background.known.any(), gauged, travelling)
 
 
@@ -107,9 +107,10 @@ def _filled(values: Array) -> Array:
     )
 
 
-def _running_median(values: Array, reach: int) -> Array:
-    padded = np.pad(values, reach, mode="symmetric")
-    return np.median(np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1), 1)
+def _mostly(flags: Array, reach: int) -> Array:
+    """Whether most flags within `reach` of each are set."""
+    padded = np.pad(flags, reach, mode="symmetric")
+    return np.convolve(padded, np.ones(2 * reach + 1), "valid") > reach
 
 
 def ego_speed(tracks: Tracks, ego: Ego, closing: Array, spread: Array, trust: Array) -> Array:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +15,11 @@ from stages.refer.judge import Judge
 from stages.refer.reading import read
 from stages.refer.reading.phrases import Phrase, spelled
 from stages.refer.scene import Scene
+from stages.refer.survey import Survey
 
 _TRACKS_SHOWN = 20
+
+Row = list[Any]
 
 
 @dataclass(frozen=True)
@@ -25,27 +29,38 @@ class Explanation:
     sentence: str
     reading: str
     columns: list[str]
-    rows: list[list[object]]
+    rows: list[Row]
     """The tracks that fit best, each at its best moment, with scores from 0 to 1."""
 
 
 def explain(tracks: Path, output: Path, sentences: Sequence[str]) -> Iterator[Explanation]:
     """Explain what `refer` does on the way from `tracks` to `output`."""
-    artifact = Artifact.open(tracks, "tracks")
-    judge = (
-        Judge(Scene(Tracks.read(artifact, cache_folder(tracks, output)))) if artifact.rows else None
-    )
-    for sentence, phrases in zip(sentences, read(sentences), strict=True):
-        for phrase in phrases:
-            columns = ["track", "label", "frame", *map(spelled, phrase.demands), "all", "match"]
-            yield Explanation(sentence, str(phrase), columns, _rows(judge, phrase) if judge else [])
+    survey = Survey.of(Artifact.open(tracks, "tracks"), cache_folder(tracks, output))
+    readings = zip(sentences, read(sentences), strict=True)
+    asked = [(sentence, phrase) for sentence, phrases in readings for phrase in phrases]
+    for sweep in survey.sweeps():
+        best: list[list[Row]] = [[] for _ in asked]
+        for judge in (Judge(Scene(Tracks(survey, stretch))) for stretch in sweep):
+            for rows, (_, phrase) in zip(best, asked, strict=True):
+                rows[:] = _best_tracks(rows + _rows(judge, phrase))
+    for (sentence, phrase), rows in zip(asked, best, strict=True):
+        columns = ["track", "label", "frame", *map(spelled, phrase.demands), "all", "match"]
+        yield Explanation(sentence, str(phrase), columns, rows)
 
 
-def _rows(judge: Judge, phrase: Phrase) -> list[list[object]]:
+def _best_tracks(rows: list[Row]) -> list[Row]:
+    by_track: dict[int, Row] = {}
+    for row in sorted(rows, key=lambda row: -row[-2]):
+        by_track.setdefault(row[0], row)
+    return list(by_track.values())[:_TRACKS_SHOWN]
+
+
+def _rows(judge: Judge, phrase: Phrase) -> list[Row]:
     windows, scored = judge.scene.windows, dict(judge.demands(phrase))
     parts = np.column_stack([scored[demand] for demand in phrase.demands])
     whole = steady(windows, parts.min(1))
     ranked = np.argsort(-whole, kind="stable")
+    ranked = ranked[judge.scene.tracks.own[ranked]]
     best = ranked[np.sort(np.unique(windows.tracks[ranked], return_index=True)[1])]
     return [
         [

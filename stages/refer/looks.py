@@ -9,10 +9,10 @@ from functools import partial
 
 import numpy as np
 
-from stages.common.boxes import Array, areas, groups
+from stages.common.boxes import Array, areas, boxes_of, groups
 from stages.common.crops import crop_features
 from stages.common.encoders import SIGLIP_SCALE, embed_captions
-from stages.common.matches import sigmoid
+from stages.common.matches import sigmoid, window_frames
 from stages.common.vocabulary import caption
 from stages.refer.base import Tracks
 from stages.refer.reading.nouns import Noun, noun
@@ -48,19 +48,19 @@ class Looks:
     """A question is asked only about the windows in `among`, as each new caption costs 0.1 s."""
 
     def __init__(self, tracks: Tracks) -> None:
-        windows = tracks.windows
-        rows = tracks.views if tracks.source.hash else np.empty(0, int)
-        features, found = crop_features(
-            tracks.folder, tracks.source, tracks.frames[rows], tracks.boxes[rows]
-        )
-        rows, self._features = rows[found], features[found]
+        windows, views = tracks.windows, tracks.views
+        frames, boxes = views["frame"].to_numpy(), boxes_of(views)
+        self._features, found = crop_features(tracks.folder, tracks.source, frames, boxes)
         self._views = np.full(len(windows), -1)
         """The view nearest in time to each window."""
-        own_windows, shown_in = groups(windows.tracks), tracks.window_of[rows]
-        for track, views in groups(windows.tracks[shown_in]).items():
-            own, boxes = own_windows[track], tracks.boxes[rows[views]]
-            self._features[views] = _pooled(self._features[views], boxes, windows.labels[own[0]])
-            self._views[own] = views[np.abs(own[:, None] - shown_in[views]).argmin(1)]
+        own_windows, length = groups(windows.track_ids), window_frames(tracks.source.rate)
+        for track, rows in groups(views["track_id"].to_numpy()).items():
+            if len(rows := rows[found[rows]]):
+                own = own_windows[track]
+                label = windows.labels[own[0]]
+                self._features[rows] = _pooled(self._features[rows], boxes[rows], label)
+                apart = windows.firsts[own, None] // length - frames[rows] // length
+                self._views[own] = rows[np.abs(apart).argmin(1)]
         self.seen = self._views >= 0
         self.labels = groups(np.array([label or "object" for label in windows.labels]))
         """The windows that have each label."""

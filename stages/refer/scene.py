@@ -55,9 +55,26 @@ class Scene:
         world[self.tracks.window_of[known]] = places[known]
         return world
 
+    @cached_property
+    def course(self) -> tuple[Array, Array]:
+        """The cosine of each heading with straight away from the camera, and how sure that is."""
+        onward, across = self.motion.onward, self.motion.velocity[:, 0]
+        sure = (self.motion.pace - 1).clip(0, 1)
+        return onward / np.maximum(np.hypot(onward, across), 1e-9), sure
+
+    @cached_property
+    def usual_course(self) -> tuple[Array, Array]:
+        """The same, over the life of each window's track."""
+        (cosine, sure), owners = self.course, self.tracks.owners
+        trust = (3 * self.tracks.by_track(sure) / np.maximum(self.lengths, 1)).clip(0, 1)
+        return self.track_mean(cosine, sure)[owners], trust[owners]
+
+    @cached_property
+    def lengths(self) -> Array:
+        """How many windows each of the video's tracks has."""
+        return self.tracks.by_track(np.ones(len(self.windows)))
+
     def track_mean(self, values: Array, weights: Array) -> Array:
-        """For each window, the weighted mean over its track; 0 where nothing has weight."""
-        tracks = self.windows.tracks
-        return (
-            np.bincount(tracks, values * weights) / np.maximum(np.bincount(tracks, weights), 1e-9)
-        )[tracks]
+        """The weighted mean for each of the video's tracks; 0 where nothing has weight."""
+        by_track = self.tracks.by_track
+        return by_track(values * weights) / np.maximum(by_track(weights), 1e-9)

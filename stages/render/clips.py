@@ -9,12 +9,13 @@ import pyarrow.compute as pc
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from schemas.hashing import hash_value
+from stages.common.answers import shown_rows
 from stages.common.palette import PAPER
 from stages.common.part import looked_at
 from stages.common.progress import progress
 from stages.common.video import video_of
 from stages.render.marks import marks_of
-from stages.render.matches import Match, matches_of, shown_rows
+from stages.render.matches import Match, matches_of
 from stages.render.movie import encode
 from stages.render.outputs import check_folder, clip_path, output_of, remove_stale
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from schemas.artifact import Artifact
 from schemas.tables import BOX
+from stages.common.answers import shown_rows
 from stages.common.boxes import Array, areas, boxes_of, groups
 from stages.common.video import Video
 
@@ -38,20 +39,6 @@ class Match:
         boxes = self.boxes[samples]
         cut = ((boxes[:, :2] < 3) | (boxes[:, 2:] > np.subtract(video.size, 3))).any(1)
         return int(samples[(areas(boxes) * np.where(cut, 0.3, 1)).argmax()])
-
-
-def shown_rows(artifact: Artifact, *, masks: bool = False) -> Iterator[pa.Table]:
-    """The rows to draw, in chunks of whole frames. Of scores, these are the matches."""
-    optional = ["track_id", "query", "match", *(["mask"] if masks else [])]
-    columns = [
-        "frame",
-        *BOX,
-        "score",
-        "label",
-        *(c for c in optional if c in artifact.schema.names),
-    ]
-    for chunk in artifact.chunks(columns):
-        yield chunk.filter(chunk["match"]) if "match" in columns else chunk
 
 
 def matches_of(artifact: Artifact) -> list[Match]:

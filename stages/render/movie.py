@@ -10,13 +10,14 @@ import numpy as np
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from schemas.hashing import hash_file, hash_path
+from stages.common.answers import shown_rows
 from stages.common.boxes import Array
 from stages.common.palette import PAPER, Colour
 from stages.common.part import looked_at
 from stages.common.progress import log, progress
 from stages.common.video import Video, video_of
 from stages.render.marks import Marks, marks_of
-from stages.render.matches import sentences_of, shown_rows
+from stages.render.matches import sentences_of
 from stages.render.outputs import output_of
 
 LARGEST = 4096 * 2304

@@ -1,6 +1,6 @@
 """Marks for an artifact against the truth: hits, misses and false matches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge
 from itertools import groupby
 from operator import itemgetter
@@ -13,19 +13,22 @@ from scipy.optimize import linear_sum_assignment
 from schemas.artifact import Artifact
 from schemas.errors import RmotError, UsageError
 from stages.common import datasets
+from stages.common.answers import answers_to, shown_rows
 from stages.common.boxes import boxes_of, iou
 from stages.common.datasets.base import wording
-from stages.common.datasets.rules import by_frame, class_name, counted
+from stages.common.datasets.pairing import by_frame, side_by_side
+from stages.common.datasets.rules import class_name, counted_chunks
 from stages.common.palette import PAPER, Colour
+from stages.common.spool import labels_in
 from stages.render.marks import Mark, Marks
-from stages.render.matches import sentences_of, shown_rows
+from stages.render.matches import sentences_of
 
 HIT_IOU = 0.5
 HIT, MISS, FALSE = "hit", "miss", "false match"
 COLOURS = {HIT: (0, 214, 255), MISS: (255, 214, 0), FALSE: (255, 92, 122)}
 
-Case = tuple[str | None, pa.Table, pa.Table]
-"""A sentence, its true boxes, and the boxes that answer it."""
+Case = tuple[str | None, Iterable[Sequence[pa.Table]]]
+"""A sentence, and some frames at a time, its true boxes and the boxes that answer it."""
 
 
 def judge(
@@ -35,15 +38,12 @@ def judge(
     size = artifact.source.width, artifact.source.height
     if sequence.size not in (None, size):
         raise RmotError(f"The truth of {sequence.name} is for another frame size. Give this one's.")
-    boxes = pa.concat_tables(shown_rows(artifact))
-    if "track_id" not in boxes.column_names:
-        boxes = boxes.append_column("track_id", pa.array(np.arange(len(boxes))))
     asked = _chosen(artifact, queries)
     by_sentence = asked and sequence.referring
-    cases = list((_by_sentence if by_sentence else _by_class)(sequence, boxes, asked))
+    cases = list((_by_sentence if by_sentence else _by_class)(artifact, sequence, asked))
     if not cases:
         raise RmotError(f"The truth of {sequence.name} has none of these sentences. Check --truth.")
-    sentences = {sentence for sentence, _, _ in cases if sentence}
+    sentences = {sentence for sentence, _ in cases if sentence}
     streams = (_judged(*case, artifact.kind, len(sentences) > 1) for case in cases)
     frames = groupby(merge(*streams, key=itemgetter(0)), itemgetter(0))
     marks = ((frame, _errors_last([mark for _, mark in group])) for frame, group in frames)
@@ -58,44 +58,50 @@ def _chosen(artifact: Artifact, queries: Sequence[str]) -> list[str]:
     return [q for q in asked if not queries or wording(q) in map(wording, queries)]
 
 
-def _by_sentence(sequence: datasets.Sequence, boxes: pa.Table, asked: list[str]) -> Iterator[Case]:
+def _by_sentence(
+    artifact: Artifact, sequence: datasets.Sequence, asked: list[str]
+) -> Iterator[Case]:
     known = {wording(form) for s in sequence.sentences for form in (s.text, s.name)}
-    for query in asked:
-        if wording(query) in known:
-            truth = sequence.truth(sequence.sentence(query))
-            yield query, truth, boxes.filter(pc.field("query") == query)
+    for query, answer in answers_to(artifact, [q for q in asked if wording(q) in known]).items():
+        yield query, side_by_side([sequence.truth(sequence.sentence(query))], answer())
 
 
-def _by_class(sequence: datasets.Sequence, boxes: pa.Table, asked: list[str]) -> Iterator[Case]:
+def _by_class(artifact: Artifact, sequence: datasets.Sequence, asked: list[str]) -> Iterator[Case]:
     if len(asked) > 1:
         raise UsageError(f"The truth of {sequence.name} has no sentences. Choose one with -q.")
-    boxes = boxes.filter(pc.field("query") == asked[0]) if asked else boxes
-    named = {class_name(label) for label in pc.unique(boxes["label"].drop_null()).to_pylist()}
+
+    def boxes() -> Iterator[pa.Table]:
+        for chunk in shown_rows(artifact):
+            if "track_id" not in chunk.column_names:
+                chunk = chunk.append_column("track_id", pa.array(np.arange(len(chunk))))
+            yield chunk.filter(pc.field("query") == asked[0]) if asked else chunk
+
+    named = {class_name(label) for label in labels_in(boxes()) if label}
     for label in [name for name in sequence.classes if name in named] or [""]:
-        yield next(iter(asked), None), *counted(sequence, boxes, label)
+        yield next(iter(asked), None), counted_chunks(sequence, boxes(), label)
 
 
 def _judged(
-    sentence: str | None, truth: pa.Table, found: pa.Table, kind: str, several: bool
+    sentence: str | None, pairs: Iterable[Sequence[pa.Table]], kind: str, several: bool
 ) -> Iterator[tuple[int, Mark]]:
-    true_boxes, boxes = boxes_of(truth), boxes_of(found)
-    true_frames, frames = truth["frame"].to_numpy(), found["frame"].to_numpy()
-    ids = found["track_id"].to_numpy() if kind in ("tracks", "scores", "calibrated") else None
-
     def mark(box: Sequence[float], verdict: str, track_id: object = "") -> Mark:
         text = f"{track_id} {verdict}{f': {sentence}' if several else ''}".strip()
         counts_as = (verdict, sentence) if sentence and verdict != FALSE else (verdict,)
         return Mark(tuple(box), COLOURS[verdict], text, counts_as=counts_as)
 
-    for true_rows, rows in zip(*by_frame(truth, found), strict=True):
-        overlap = iou(true_boxes[true_rows], boxes[rows])
-        a, b = linear_sum_assignment(overlap * (overlap >= HIT_IOU), maximize=True)
-        hit = overlap[a, b] >= HIT_IOU
-        for row in np.delete(true_rows, a[hit]):
-            yield true_frames[row], mark(true_boxes[row], MISS)
-        for row in rows:
-            verdict = HIT if row in rows[b[hit]] else FALSE
-            yield frames[row], mark(boxes[row], verdict, "" if ids is None else ids[row])
+    for truth, found in pairs:
+        true_boxes, boxes = boxes_of(truth), boxes_of(found)
+        true_frames, frames = truth["frame"].to_numpy(), found["frame"].to_numpy()
+        ids = found["track_id"].to_numpy() if kind in ("tracks", "scores", "calibrated") else None
+        for true_rows, rows in zip(*by_frame(truth, found), strict=True):
+            overlap = iou(true_boxes[true_rows], boxes[rows])
+            a, b = linear_sum_assignment(overlap * (overlap >= HIT_IOU), maximize=True)
+            hit = overlap[a, b] >= HIT_IOU
+            for row in np.delete(true_rows, a[hit]):
+                yield true_frames[row], mark(true_boxes[row], MISS)
+            for row in rows:
+                verdict = HIT if row in rows[b[hit]] else FALSE
+                yield frames[row], mark(boxes[row], verdict, "" if ids is None else ids[row])
 
 
 def _errors_last(marks: list[Mark]) -> list[Mark]:

@@ -4,24 +4,20 @@ import pkgutil
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryFile
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from schemas.artifact import Artifact
 from schemas.errors import UsageError
 from schemas.hashing import hash_file
 from schemas.job import Job
 from schemas.provenance import ModelRef
-from schemas.tables import BOX
 from stages.common.models import SIGLIP, model_ref
 from stages.track.settings import OFFLINE_WEIGHTS, TrackSettings
 
 __all__ = ["TRACKERS", "TrackSettings", "check_tracker", "track"]
 
-VERSION = 4
+VERSION = 5
 TRACKERS = {
     "offline": "stages.track.flat:offline",
     "neuralsort": "stages.track.flat:neuralsort",
@@ -36,7 +32,6 @@ TRACKERS = {
 """Each is called with the artifact, the cache's folder and the settings. It yields tables in order
 of frame, with the artifact's columns, `track_id` and `interpolated`."""
 DEFAULTS = {"detections": "offline", "masks": "offline", "lifted": "lasting"}
-_NAMING_ROWS = 100_000
 
 
 def track(boxes: Path, output: Path, settings: TrackSettings = TrackSettings()) -> Path:
@@ -81,29 +76,7 @@ def _models(settings: TrackSettings) -> list[ModelRef]:
 
 
 def _named(parent: Artifact, tables: Iterable[pa.Table], folder: Path) -> Iterator[pa.Table]:
-    """Name the tracks from a sample of their rows, while all the rows wait on disk."""
     from stages.common.naming import name_tracks
+    from stages.common.spool import Spool
 
-    samples = []
-    with TemporaryFile(dir=folder) as spool:
-        for table in tables:
-            with pa.ipc.new_stream(spool, table.schema) as writer:
-                writer.write_table(table)
-            samples.append(_sample(table, every=-(-parent.rows // _NAMING_ROWS)))
-        names = name_tracks(parent, pa.concat_tables(samples), folder)
-        spool.seek(0)
-        for _ in samples:
-            table = pa.ipc.open_stream(spool).read_all()
-            found = pc.index_in(table["track_id"], names["track_id"].combine_chunks())
-            column = table.schema.get_field_index("label")
-            yield table.set_column(column, "label", names["label"].take(found)).filter(
-                found.is_valid()
-            )
-
-
-def _sample(table: pa.Table, every: int) -> pa.Table:
-    """The detected boxes of some whole frames, and the first box of each track."""
-    frame = np.unique(table["frame"].to_numpy(), return_inverse=True)[1]
-    chosen = (frame % every == 0) & ~table["interpolated"].to_numpy()
-    chosen[np.unique(table["track_id"].to_numpy(), return_index=True)[1]] = True
-    return table.select(["frame", *BOX, "score", "label", "track_id"]).filter(chosen)
+    yield from name_tracks(parent, Spool(tables, folder).chunks, folder)()

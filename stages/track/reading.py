@@ -18,12 +18,15 @@ from stages.track.arrays import Detections, Tracks
 from stages.track.settings import TrackSettings
 
 _SURE = 0.9
+_SCORES_SAMPLED = 200_000
 _INHERITED = ("score", "label")
 
 
 def score_scale(artifact: Artifact) -> Callable[[Array], Array]:
     """The map from a detector's scores to 0..1."""
-    scores = artifact.read(["score"])["score"].to_numpy()
+    step, chunks = artifact.rows // _SCORES_SAMPLED + 1, artifact.chunks(["frame", "score"])
+    every = (np.sort(chunk["score"].to_numpy()) for chunk in chunks)
+    scores = np.concatenate([ranked[::step].copy() for ranked in every])
     is_probability = "vocabulary" in artifact.facts and not artifact.facts.get("open_vocabulary")
     return fit_scores(scores, is_probability=is_probability)
 

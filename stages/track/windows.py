@@ -11,6 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from schemas.artifact import Artifact
 from stages.common.boxes import Array
 from stages.common.progress import task
+from stages.common.stretches import stretches
 from stages.track.arrays import Detections, Tracks
 from stages.track.reading import detections_of, score_scale, table_of
 from stages.track.settings import TrackSettings
@@ -27,14 +28,15 @@ def track_in_windows(
 ) -> Iterator[pa.Table]:
     """Yield the rows of the tracks in order. Ids count from 1, in order of first appearance."""
     margin = int(((settings.buffer or 0) + _CONTEXT) * artifact.source.rate) + 1
-    scale, start, done = score_scale(artifact), 0.0, 0
+    scale, done = score_scale(artifact), 0
     carried, last_id = np.zeros(0, int), 0
     with task("Tracking", artifact.rows) as advance:
-        for table, stop in _windows(artifact, margin):
+        for window in stretches(artifact.chunks(), WINDOW_BOXES, margin):
+            table, _, stop = window
             detections = detections_of(artifact, table, folder, settings, scale)
             tracks = tracker(detections, settings)
             ids = _inherit(tracks, carried)
-            tracks = tracks[(start <= tracks.frames) & (tracks.frames < stop)]
+            tracks = tracks[window.owns(tracks.frames)]
             in_order = tracks.ids[np.lexsort((tracks.rows, tracks.frames))]
             distinct, first = np.unique(in_order[ids[in_order] == 0], return_index=True)
             ids[distinct[np.argsort(first)]] = last_id + 1 + np.arange(len(distinct))
@@ -44,21 +46,7 @@ def track_in_windows(
             carried = np.zeros(len(table), int)
             carried[tracks.rows] = tracks.ids
             advance(decided - done)
-            carried, start, done = carried[kept:decided], stop, decided - kept
-
-
-def _windows(artifact: Artifact, margin: int) -> Iterator[tuple[pa.Table, float]]:
-    """Yield rows, and the frame before which this window's answer stands."""
-    held = artifact.schema.empty_table()
-    for chunk in artifact.chunks():
-        frames = held["frame"].to_numpy()
-        if len(held) >= WINDOW_BOXES and frames[-1] - frames[0] >= 6 * margin:
-            stop = int(frames[-1]) - margin
-            yield held, stop
-            held = held.slice(int(np.searchsorted(frames, stop - margin)))
-        held = pa.concat_tables([held, chunk])
-    if len(held):
-        yield held, np.inf
+            carried, done = carried[kept:decided], decided - kept
 
 
 def _inherit(tracks: Tracks, carried: Array) -> Array:

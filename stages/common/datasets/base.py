@@ -14,6 +14,7 @@ from schemas.errors import RmotError
 from schemas.provenance import Source
 from stages.common.boxes import Array
 from stages.common.datasets.rows import tidy
+from stages.common.spool import distinct
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +66,22 @@ class Sequence(ABC):
         """The classes that are scored, each alone. With none, every track counts."""
         return ()
 
+    def annotation_chunks(self) -> Iterable[pa.Table]:
+        """`boxes` with the distractors and ignored regions, and the columns that `rules` read."""
+        return [self.boxes]
+
+    def objects(self, annotations: pa.Table) -> pa.Table:
+        """The rows of `boxes` that are among some annotations."""
+        return annotations
+
     @cached_property
     def annotations(self) -> pa.Table:
-        """`boxes` with the distractors and ignored regions, and the columns that `rules` read."""
-        return self.boxes
+        return pa.concat_tables(self.annotation_chunks()).combine_chunks()
+
+    @cached_property
+    def frames(self) -> Array:
+        """Those that have a true object, ascending."""
+        return distinct(map(self.objects, self.annotation_chunks()), "frame")
 
     @cached_property
     def boxes(self) -> pa.Table:

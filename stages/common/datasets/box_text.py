@@ -1,6 +1,6 @@
 """Text files with a box on each line: MOT, KITTI and plain corners."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,48 +12,71 @@ from stages.common.boxes import Array, box_columns, boxes_of
 from stages.common.datasets.box_layouts import KITTI, MOT, XYXY, Layout, find_columns
 from stages.common.datasets.rows import Cells, Line, batches, number, split_lines, tidy
 
-__all__ = ["KITTI", "MOT", "XYXY", "Layout", "check_ids", "read_boxes", "repeated_row"]
+__all__ = [
+    "KITTI",
+    "MOT",
+    "XYXY",
+    "Layout",
+    "box_chunks",
+    "check_ids",
+    "read_boxes",
+    "repeated_row",
+]
 
 _INSIDE_OUT = 0.01
 """A Kalman filter turns the odd box inside out. More than this share means another format."""
 
 
-def read_boxes(path: Path, layout: Layout, first_frame: int | None = None) -> pa.Table:
+def read_boxes(path: Path, layout: Layout) -> pa.Table:
+    return pa.concat_tables(box_chunks(path, layout)).combine_chunks()
+
+
+def box_chunks(path: Path, layout: Layout, first_frame: int | None = None) -> Iterator[pa.Table]:
     """Read `frame` (from 0), `track_id` (-1 for none), the corners, `score`, `label` and `line`.
 
     MOT text adds `class` and KITTI text `truncation` and `occlusion`, -1 where they are blank.
+    The rows come in the file's order, and some faults are raised only after the last.
     """
     lines, decimal_comma = split_lines(path, separators=4)
     places, rows = find_columns(path, layout, lines)
     base = layout.first_frame if first_frame is None else first_frame
-    parts = batches(_whole(path, layout, rows))
-    cells = (Cells.of(path, part, places, decimal_comma, layout.advice) for part in parts)
-    table = pa.concat_tables(_table(part, base) for part in cells).combine_chunks()
-    inverted = np.flatnonzero(table["inverted"].to_numpy())
-    if len(inverted) > _INSIDE_OUT * len(table):
-        line = table["line"][inverted[0]]
-        raise RmotError(f"{path}, line {line}: the box has a negative size. {layout.advice}")
-    corners = boxes_of(table)
-    if corners.max(initial=0) < 2 and (corners % 1).any():
+    count, inverted, first_inverted, furthest, has_fractions = 0, 0, 0, 0.0, False
+    for part in batches(_whole(path, layout, rows)):
+        table = _table(Cells.of(path, part, places, decimal_comma, layout.advice), base)
+        corners, wrong = boxes_of(table), table["line"].filter(table["inverted"])
+        count, inverted = count + len(table), inverted + len(wrong)
+        first_inverted = first_inverted or (wrong[0].as_py() if len(wrong) else 0)
+        furthest = corners.max(initial=furthest)
+        has_fractions = has_fractions or bool((corners % 1).any())
+        yield table.drop_columns("inverted")
+    if inverted > _INSIDE_OUT * count:
+        raise RmotError(
+            f"{path}, line {first_inverted}: the box has a negative size. {layout.advice}"
+        )
+    if furthest < 2 and has_fractions:
         raise RmotError(f"{path} has boxes as fractions of the image. Multiply them into pixels.")
-    return table.drop_columns("inverted")
 
 
-def repeated_row(frames: Array, ids: Array) -> int | None:
+def repeated_row(table: pa.Table) -> int | None:
     """A row whose id an earlier row has in the same frame."""
+    frames, ids = table["frame"].to_numpy(), table["track_id"].to_numpy()
     order = np.lexsort((ids, frames))
     repeats = order[1:][(np.diff(frames[order]) == 0) & (np.diff(ids[order]) == 0)]
     return int(repeats.min()) if len(repeats) else None
 
 
-def check_ids(path: Path, table: pa.Table) -> None:
-    """Refuse boxes from `read_boxes` that are not tracks."""
-    ids = table["track_id"].to_numpy()
-    if len(ids) and ids.max() < 0:
+def check_ids(path: Path, chunks: Iterable[pa.Table]) -> None:
+    """Refuse boxes that are not tracks. No frame may be split between two chunks."""
+    has_ids, twice = set(), None
+    for table in filter(len, chunks):
+        has_ids.add(table["track_id"].to_numpy().max() >= 0)
+        if twice is None and (row := repeated_row(table)) is not None:
+            twice = table.slice(row, 1).to_pylist()[0]
+    if has_ids == {False}:
         raise RmotError(f"{path} has no track ids: it holds detections. Give a file of tracks.")
-    if (row := repeated_row(table["frame"].to_numpy(), ids)) is not None:
+    if twice:
         raise RmotError(
-            f"{path}, line {table['line'][row]}: track {ids[row]} is in this frame twice. "
+            f"{path}, line {twice['line']}: track {twice['track_id']} is in this frame twice. "
             "Remove one of its boxes, or put each class in a file of its own."
         )
 

@@ -1,17 +1,18 @@
 """KITTI's tracking benchmark: `training/label_02` and `training/image_02`."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from PIL import Image
 
 from schemas.tables import BOX
 from stages.common.datasets.base import Dataset, Sequence
-from stages.common.datasets.box_text import KITTI, check_ids, read_boxes
-from stages.common.text import read_text
+from stages.common.datasets.box_text import KITTI, box_chunks, check_ids
+from stages.common.spool import Spool
+from stages.common.text import open_text, read_text
 
 HELD_OUT = ("0005", "0011", "0013", "0019")
 """KITTI's own test labels are secret, so these, which Refer-KITTI V2 tests on, stand for them."""
@@ -51,9 +52,7 @@ class KittiFootage(Sequence):
         if listed := re.search(rf"^{re.escape(self.name)} \S+ \d+ (\d+)", text, re.MULTILINE):
             return int(listed[1])
         numbers = [int(file.stem) for file in self._images]
-        whole = numbers and len(numbers) >= max(numbers) >= (
-            pc.max(self.boxes["frame"]).as_py() or 0
-        )
+        whole = numbers and len(numbers) >= max(numbers) >= self.frames.max(initial=0)
         return max(numbers) + 1 if whole else None
 
 
@@ -71,19 +70,30 @@ class KittiSequence(KittiFootage):
         return ("car", "pedestrian")
 
     @cached_property
-    def annotations(self) -> pa.Table:
-        return read_boxes(self.files[0], KITTI).sort_by("frame")
+    def _spool(self) -> Spool:
+        spool = Spool(box_chunks(self.files[0], KITTI))
+        check_ids(self.files[0], map(_identified, spool.chunks()))
+        return spool
+
+    def annotation_chunks(self) -> Iterable[pa.Table]:
+        return self._spool.chunks()
+
+    def objects(self, annotations: pa.Table) -> pa.Table:
+        return _identified(annotations).select(["frame", "track_id", *BOX, "label"])
 
     def _read_boxes(self) -> pa.Table:
-        objects = self.annotations.filter(pc.field("track_id") >= 0)
-        check_ids(self.files[0], objects)
-        return objects.select(["frame", "track_id", *BOX, "label"])
+        return self.objects(self.annotations)
+
+
+def _identified(annotations: pa.Table) -> pa.Table:
+    return annotations.filter(annotations["track_id"].to_numpy() >= 0)
 
 
 def find(path: Path) -> Dataset | None:
     """The download, its `training` or `label_02` folder, or one file of labels."""
     if path.is_file():
-        is_kitti = re.match(r"\s*\d+[ ,]-?\d+[ ,][A-Za-z]", read_text(path))
+        with open_text(path) as text:
+            is_kitti = re.match(r"\s*\d+[ ,]-?\d+[ ,][A-Za-z]", text.read(4096))
         files = [path] if is_kitti or path.absolute().parent.name == "label_02" else []
     else:
         folders = (path / "training" / "label_02", path / "label_02", path.resolve())

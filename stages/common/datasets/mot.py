@@ -2,6 +2,7 @@
 
 import configparser
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from schemas.errors import RmotError
 from schemas.provenance import Source
 from schemas.tables import BOX
 from stages.common.datasets.base import Dataset, Sequence, subfolders
-from stages.common.datasets.box_text import MOT, check_ids, read_boxes
+from stages.common.datasets.box_text import MOT, box_chunks, check_ids
+from stages.common.spool import Spool, distinct
 from stages.common.text import read_text
 from stages.common.video import VIDEO_SUFFIXES, open_video
 
@@ -72,27 +74,34 @@ class MotSequence(Sequence):
     @cached_property
     def rules(self) -> str | None:
         """From MOT16 on, every box but a pedestrian's is flagged 0. A user's classes are not."""
-        kinds, flags = self.annotations["class"].to_numpy(), self.annotations["score"].to_numpy()
-        others = kinds != 1
-        if not others.any() or not np.isin(kinds, np.arange(1, _LAST_CLASS + 1)).all():
+        kinds = distinct(self.annotation_chunks(), "class")
+        if (kinds == 1).all() or not np.isin(kinds, np.arange(1, _LAST_CLASS + 1)).all():
             return None
         if self.name.startswith("MOT20"):
             return "MOT20"
-        return "MOT17" if self.name.startswith("MOT1") or not flags[others].any() else None
+        others = (chunk.filter(pc.field("class") != 1) for chunk in self.annotation_chunks())
+        flagged = distinct(others, "score").any()
+        return "MOT17" if self.name.startswith("MOT1") or not flagged else None
 
     @cached_property
-    def annotations(self) -> pa.Table:
-        table = read_boxes(self._file, MOT)
-        check_ids(self._file, table)
-        return table.sort_by("frame")
+    def _spool(self) -> Spool:
+        spool = Spool(box_chunks(self._file, MOT))
+        check_ids(self._file, spool.chunks())
+        return spool
 
-    def _read_boxes(self) -> pa.Table:
-        counted = pc.field("score") != 0
-        table = self.annotations.filter(
-            counted & (pc.field("class") == 1) if self.rules else counted
-        )
+    def annotation_chunks(self) -> Iterable[pa.Table]:
+        return self._spool.chunks()
+
+    def objects(self, annotations: pa.Table) -> pa.Table:
+        counted = annotations["score"].to_numpy() != 0
+        if self.rules:
+            counted &= annotations["class"].to_numpy() == 1
+        table = annotations.filter(counted)
         labels = pa.repeat("pedestrian", len(table)) if self.classes else table["label"]
         return table.select(["frame", "track_id", *BOX]).append_column("label", labels)
+
+    def _read_boxes(self) -> pa.Table:
+        return self.objects(self.annotations)
 
 
 def find(path: Path) -> Dataset | None:

@@ -1,6 +1,7 @@
 """A user's own labels: videos, MOT tracks, and a CSV of video, sentence, track, from, to, split."""
 
 from glob import escape
+from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -18,6 +19,7 @@ _COLUMNS = ("video", "sentence", "track", "from", "to", "split")
 _SPLITS = {"train": "train", "training": "train", "": None} | dict.fromkeys(
     ("test", "testing", "val", "valid", "validation"), "test"
 )
+_LINES_ABOVE_HEADER = 1000
 _TRACK_FILES = ("{}.txt", "*/{}.txt", "{}/gt/gt.txt", "{}/gt.txt", "*/{}/gt/gt.txt", "*/{}/gt.txt")
 
 
@@ -84,7 +86,7 @@ def _footage(cells: Cells, name: str, row: int) -> Path | None:
 def _read_sheet(path: Path) -> Cells | None:
     """The rows under the header, or None if no line is one."""
     lines, decimal_comma = split_lines(path, separators=2)
-    for _, header in lines:
+    for _, header in islice(lines, _LINES_ABOVE_HEADER):
         names = [heading(cell).replace("trackid", "track") for cell in header]
         if "sentence" in names or {"video", "from", "to"} <= set(names):
             break

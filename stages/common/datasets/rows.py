@@ -1,26 +1,29 @@
 """Delimited text as trackers and spreadsheets write it, with the line of every value."""
 
 import csv
-import io
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from statistics import median_high
+from typing import TypeVar
 
 import numpy as np
 
 from schemas.errors import RmotError
 from stages.common.boxes import Array
-from stages.common.text import read_text
+from stages.common.text import open_text
 
+T = TypeVar("T")
 Line = tuple[int, list[str]]
 """A line's number in its file, and its cells."""
 
 _BATCH = 1024
 """Larger batches are slower: the garbage collector keeps walking their lists."""
+_BLOCK = 2**16
+_DECIMAL_POINT = re.compile(r"\d\.\d")
 _LARGEST = 2.0**53
 """Past this, a float no longer holds every whole number."""
 
@@ -108,30 +111,32 @@ def split_lines(path: Path, separators: int) -> tuple[Iterator[Line], bool]:
 
     The delimiter is the first of `;`, tab, `,` and space that a typical line has `separators` of.
     """
-    text = read_text(path)
-    sample = [line for line in text[:65536].splitlines()[:50] if line.strip()] or [""]
-    typical = {mark: median_high(line.count(mark) for line in sample) for mark in ";\t,"}
-    delimiter = next((mark for mark, count in typical.items() if count >= separators), " ")
-    if delimiter == " ":
-        text = text.replace("\t", " ")
-    decimal_comma = delimiter != "," and not re.search(r"\d\.\d", text)
-    return _lines(path, text, delimiter), decimal_comma
+    with open_text(path) as text:
+        start = text.read(_BLOCK)
+        sample = [line for line in start.splitlines()[:50] if line.strip()] or [""]
+        typical = {mark: median_high(line.count(mark) for line in sample) for mark in ";\t,"}
+        delimiter = next((mark for mark, count in typical.items() if count >= separators), " ")
+        lines = chain([start + text.readline()], text)
+        decimal_comma = delimiter != "," and not any(map(_DECIMAL_POINT.search, lines))
+    return _lines(path, delimiter), decimal_comma
 
 
-def _lines(path: Path, text: str, delimiter: str) -> Iterator[Line]:
-    stream = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
-    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
-    try:
-        for cells in reader:
-            if cells and (cells[0].strip() or "".join(cells).strip()):
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise RmotError(
-            f"{path}, line {reader.line_num}: a cell never ends. Check its quotes, and the format."
-        ) from error
+def _lines(path: Path, delimiter: str) -> Iterator[Line]:
+    with open_text(path) as text:
+        lines = (line.replace("\t", " ") for line in text) if delimiter == " " else text
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        try:
+            for cells in reader:
+                if cells and (cells[0].strip() or "".join(cells).strip()):
+                    yield reader.line_num, cells
+        except csv.Error as error:
+            raise RmotError(
+                f"{path}, line {reader.line_num}: a cell never ends. "
+                "Check its quotes, and the format."
+            ) from error
 
 
-def batches(lines: Iterator[Line]) -> Iterator[list[Line]]:
+def batches(lines: Iterator[T]) -> Iterator[list[T]]:
     """The lines, a few at a time, so that memory holds numbers and not strings. Never nothing."""
     yield list(islice(lines, _BATCH))
     while batch := list(islice(lines, _BATCH)):

@@ -1,5 +1,6 @@
 """Which boxes count: each benchmark's distractor and ignore rules, as trackeval applies them."""
 
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from stages.common.boxes import Array, boxes_of, iou
 from stages.common.datasets.base import Sequence
+from stages.common.datasets.pairing import by_frame, side_by_side
 from stages.common.vocabulary import COCO
 
 KNOWN_CLASSES = {*COCO, "pedestrian", "van", "cyclist", "tram", "misc", "person_sitting"} - {
@@ -42,39 +44,43 @@ def counted(
     Args:
         label: The class to score, where `sequence.classes` has several. The default is the first.
     """
+    return _counted(sequence, sequence.annotations, tracks, label)
+
+
+def counted_chunks(
+    sequence: Sequence, tracks: Iterable[pa.Table], label: str | None
+) -> Iterator[tuple[pa.Table, pa.Table]]:
+    """The same, some frames at a time."""
+    for pair in side_by_side(sequence.annotation_chunks(), tracks):
+        yield _counted(sequence, pair[0], pair[1], label)
+
+
+def _counted(
+    sequence: Sequence, truth: pa.Table, tracks: pa.Table, label: str | None
+) -> tuple[pa.Table, pa.Table]:
     label = class_name(label) if label else next(iter(sequence.classes), None)
     tracks = of_class(tracks, label) if label else tracks
     if sequence.rules is None:
-        return sequence.boxes, tracks
-    benchmark, truth = _benchmark(sequence.rules), sequence.annotations
-    raw = _raw_data(benchmark, sequence, tracks, benchmark.class_name_to_class_id[label])
+        return sequence.objects(truth), tracks
+    benchmark = _benchmark(sequence.rules)
+    raw = _raw_data(benchmark, sequence, truth, tracks, benchmark.class_name_to_class_id[label])
     kept = benchmark.get_preprocessed_seq_data(raw, label)
     truth_rows = np.concatenate([np.empty((0, 1), int), *kept["gt_dets"]])[:, 0]
     track_rows = np.concatenate([np.empty(0, int), *kept["tracker_confidences"]])
     return truth.take(truth_rows), tracks.take(track_rows)
 
 
-def by_frame(*tables: pa.Table) -> list[list[Array]]:
-    """For each table, its rows in each frame where any of the tables has one."""
-    frames = [table["frame"].to_numpy() for table in tables]
-    every = np.unique(np.concatenate(frames))
-    orders = [np.argsort(numbers, kind="stable") for numbers in frames]
-    return [
-        np.split(order, np.searchsorted(numbers[order], every))[1:]
-        for numbers, order in zip(frames, orders, strict=True)
-    ]
-
-
-def dense_ids(table: pa.Table) -> Array:
+def _dense_ids(table: pa.Table) -> Array:
     return np.unique(table["track_id"].to_numpy(), return_inverse=True)[1]
 
 
-def _raw_data(benchmark: Any, sequence: Sequence, tracks: pa.Table, kind: int) -> dict[str, Any]:
+def _raw_data(
+    benchmark: Any, sequence: Sequence, truth: pa.Table, tracks: pa.Table, kind: int
+) -> dict[str, Any]:
     """What trackeval's loaders give, but with row numbers in two fields that it only filters."""
-    truth = sequence.annotations
     truth_rows, track_rows = by_frame(truth, tracks)
     true_boxes, boxes = boxes_of(truth), boxes_of(tracks)
-    true_ids, ids = dense_ids(truth), dense_ids(tracks)
+    true_ids, ids = _dense_ids(truth), _dense_ids(tracks)
     if sequence.rules == "KITTI":
         codes = benchmark.class_name_to_class_id
         classes = np.array([codes.get(str(name).lower(), 0) for name in truth["label"].to_pylist()])

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from schemas.hashing import hash_value
 from schemas.tables import BOX
-from stages.common.boxes import Array, box_columns, groups
+from stages.common.boxes import Array, box_columns
 from stages.common.datasets.base import Dataset, Sentence, Sequence
 from stages.common.datasets.box_text import MOT, check_ids, read_boxes
 from stages.common.text import read_text
@@ -46,12 +46,6 @@ def sentence_in(folder: Path) -> str:
     return folder.name.replace("-", " ")
 
 
-def rows_by_query(scores: pa.Table) -> dict[str, Array]:
-    coded = scores["query"].combine_chunks().dictionary_encode()
-    rows = groups(coded.indices.to_numpy()).values()
-    return dict(zip(coded.dictionary.to_pylist(), rows, strict=True))
-
-
 class FolderSequence(Sequence):
     referring = True
 
@@ -64,7 +58,7 @@ class FolderSequence(Sequence):
         parts = []
         for file in self.files:
             table = read_boxes(file, MOT)
-            check_ids(file, table)
+            check_ids(file, [table])
             rows = np.column_stack([table[name].to_numpy() for name in ("frame", "track_id", *BOX)])
             parts.append(rows[table["score"].to_numpy() != 0])
         distinct, places = np.unique(np.concatenate(parts), axis=0, return_inverse=True)

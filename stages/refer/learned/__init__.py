@@ -4,18 +4,17 @@ import pkgutil
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from schemas.errors import RmotError
 from schemas.hashing import hash_file
 from schemas.provenance import ModelRef
-from stages.common.boxes import Array
 from stages.common.calibration import TRAINING
 from stages.common.models import model_ref
-from stages.refer.base import Tracks
+from stages.refer.base import Scorer
 from stages.refer.default import DefaultReferrer
 from stages.refer.learned.checkpoint import DESIGNS, Checkpoint
+from stages.refer.survey import Survey
 
 
 class TrainedReferrer:
@@ -28,11 +27,9 @@ class TrainedReferrer:
         sentences, frequencies = list(about.frequencies), list(about.frequencies.values())
         self.sidecars = {TRAINING: pa.table({"sentence": sentences, "frequency": frequencies})}
 
-    def logits(self, tracks: Tracks, sentences: Sequence[str]) -> Array:
-        if not len(tracks.windows):
-            return np.zeros((0, len(sentences)))
-        logits = pkgutil.resolve_name(DESIGNS[self._checkpoint.description.design][0])
-        return logits(self._checkpoint, tracks, sentences)
+    def scorer(self, survey: Survey, sentences: Sequence[str]) -> Scorer:
+        scorer = pkgutil.resolve_name(DESIGNS[self._checkpoint.description.design][0])
+        return scorer(self._checkpoint, survey, sentences)
 
 
 def open_checkpoint(model: str) -> TrainedReferrer:

@@ -17,7 +17,7 @@ import numpy as np
 
 from stages.common.boxes import Array
 from stages.common.progress import log
-from stages.refer.base import Tracks
+from stages.refer.base import Scorer, Tracks
 from stages.refer.default import DefaultReferrer
 from stages.refer.learned.checkpoint import Checkpoint
 from stages.refer.learned.geometry import along_track, in_the_picture, through_the_world
@@ -25,6 +25,7 @@ from stages.refer.learned.looks import CLASS_PROBES, VIEW_PROBES, by_label, kind
 from stages.refer.learned.scope import in_scope
 from stages.refer.learned.words import bags_of_words, read_words
 from stages.refer.motion import Motion, measure_motion
+from stages.refer.survey import Survey
 
 Weights = Mapping[str, Any]
 """NumPy arrays or torch tensors. Those that are learned have a first axis of members."""
@@ -36,32 +37,42 @@ _UNTAUGHT = -10.0
 _LOGITS_AT_ONCE = 2**20
 
 
-def logits(checkpoint: Checkpoint, tracks: Tracks, sentences: Sequence[str]) -> Array:
+def scorer(checkpoint: Checkpoint, survey: Survey, sentences: Sequence[str]) -> Scorer:
     """A product cannot say "not" or "or", so the default referrer answers what is beyond it."""
-    odds = np.empty((len(tracks.windows), len(sentences)), np.float32)
-    ours = in_scope(sentences, checkpoint.description.frequencies)
+    ours, scorers = in_scope(sentences, checkpoint.description.frequencies), []
     if own := list(compress(sentences, ours)):
-        odds[:, ours] = _product(checkpoint, tracks, own)
+        scorers.append((ours, _product(checkpoint, own)))
     if rest := list(compress(sentences, ~ours)):
         log.info(
             'The default referrer answers %d sentence(s) that %s was not taught, such as "%s".',
             *(len(rest), checkpoint.path.name, rest[0]),
         )
-        odds[:, ~ours] = DefaultReferrer().logits(tracks, rest)
-    return odds
+        scorers.append((~ours, DefaultReferrer().scorer(survey, rest)))
+
+    def score(tracks: Tracks) -> Array:
+        odds = np.empty((len(tracks.windows), len(sentences)), np.float32)
+        for columns, part in scorers:
+            odds[:, columns] = part(tracks)
+        return odds
+
+    return score
 
 
-def _product(checkpoint: Checkpoint, tracks: Tracks, sentences: Sequence[str]) -> Array:
+def _product(checkpoint: Checkpoint, sentences: Sequence[str]) -> Scorer:
     weights = {name: array.astype(np.float32) for name, array in checkpoint.weights.items()}
     vocabulary, bags = bags_of_words(sentences)
-    blocks = inputs(tracks, measure_motion(tracks), looks(tracks, weights["probes"]))
     gates = open_gates(np, weights, bags, *read_words(weights, vocabulary))
-    odds = decide(tracks, weights, standardise(weights, blocks), gates)
     taught = set(checkpoint.description.config["kinds"])
-    for label, rows in by_label(tracks):
-        if taught and label.kinds and not label.kinds & taught:
-            odds[rows] = _UNTAUGHT
-    return odds
+
+    def score(tracks: Tracks) -> Array:
+        blocks = inputs(tracks, measure_motion(tracks), looks(tracks, weights["probes"]))
+        odds = decide(tracks, weights, standardise(weights, blocks), gates)
+        for label, rows in by_label(tracks):
+            if taught and label.kinds and not label.kinds & taught:
+                odds[rows] = _UNTAUGHT
+        return odds
+
+    return score
 
 
 def decide(tracks: Tracks, weights: Weights, blocks: Sequence[Array], gates: Array) -> Array:

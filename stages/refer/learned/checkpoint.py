@@ -14,15 +14,16 @@ from stages.common.boxes import Array
 
 FORMAT_VERSION = 1
 SHIPPED = {"kitti": Path(__file__).parent / "weights" / "kitti.safetensors"}
-_IKUN = (f"{__package__}.ikun:logits", f"{__package__}.ikun:Learner")
+_IKUN = (f"{__package__}.ikun:scorer", f"{__package__}.ikun:Learner")
 DESIGNS = {
     "cascade-attention": _IKUN,
     "cross-correlation": _IKUN,
     "text-first-modulation": _IKUN,
     "baseline": _IKUN,
-    "attributes": (f"{__package__}.attributes:logits", f"{__package__}.attributes_learner:Learner"),
+    "attributes": (f"{__package__}.attributes:scorer", f"{__package__}.attributes_learner:Learner"),
 }
-"""Each design's function of (checkpoint, tracks, sentences), and its `fitting.Learner`."""
+"""Each design's function of (checkpoint, survey, sentences) that gives a `Scorer`, and
+its `fitting.Learner`."""
 _KEY = "rmot-referrer"
 
 

@@ -113,7 +113,7 @@ def _true_tracks(sequence: datasets.Sequence, folder: Path) -> Tracks:
         source = open_video(sequence.footage, fps=sequence.fps).source
     table = sequence.boxes.select(["frame", "x1", "y1", "x2", "y2", "label", "track_id"])
     scores = pa.array(np.ones(len(table), np.float32))
-    return Tracks(source, {}, folder, table.append_column("score", scores))
+    return Tracks.of(source, folder, table.append_column("score", scores))
 
 
 def _inherited(meant: Array, truth: Tracks, tracks: Tracks) -> Array:

@@ -14,11 +14,12 @@ from schemas.errors import RmotError
 from stages.common.boxes import Array
 from stages.common.device import device
 from stages.common.progress import progress
-from stages.refer.base import Tracks
+from stages.refer.base import Scorer, Tracks
 from stages.refer.learned.checkpoint import Checkpoint
 from stages.refer.learned.examples import Example
 from stages.refer.learned.kum import IKUN, focal_loss
 from stages.refer.learned.views import Views, sentence_maps
+from stages.refer.survey import Survey
 
 _WINDOWS, _SENTENCES, _VIDEOS = 16, 16, 2
 """A batch has this many windows and sentences from each of this many videos."""
@@ -26,13 +27,14 @@ _NEVER = -1.0
 """The lowest cosine, for a track that has no picture."""
 
 
-def logits(checkpoint: Checkpoint, tracks: Tracks, sentences: Sequence[str]) -> Array:
+def scorer(checkpoint: Checkpoint, _: Survey, sentences: Sequence[str]) -> Scorer:
     about = checkpoint.description
     (backbone,) = about.encoders
     network = IKUN(about.design, about.config["shapes"])
     network.load_state_dict({k: torch.tensor(v) for k, v in checkpoint.weights.items()})
-    views = Views(tracks, backbone, about.config["crop"])
-    return _cosines(network.to(device()), tracks, views, sentence_maps(backbone, sentences))
+    network, crop = network.to(device()), about.config["crop"]
+    text = sentence_maps(backbone, sentences)
+    return lambda tracks: _cosines(network, tracks, Views(tracks, backbone, crop), text)
 
 
 def _cosines(network: IKUN, tracks: Tracks, views: Views, text: Array) -> Array:

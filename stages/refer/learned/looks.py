@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stages.common.boxes import Array, groups
+from stages.common.boxes import Array, boxes_of, groups
 from stages.common.crops import crop_features
 from stages.common.encoders import embed_captions
 from stages.refer.base import Tracks
@@ -52,23 +52,18 @@ def looks(tracks: Tracks, directions: Array) -> tuple[Array, Array]:
     """
     windows = tracks.windows
     life, now = np.full((2, len(windows), directions.shape[1]), np.nan, np.float32)
-    if tracks.source.hash is None:
+    shown = tracks.views.sort_by("track_id")
+    frames, boxes = shown["frame"].to_numpy(), boxes_of(shown)
+    features, found = crop_features(tracks.folder, tracks.source, frames, boxes)
+    if not found.any():
         return life, now
-    rows = tracks.views
-    features, found = crop_features(
-        tracks.folder, tracks.source, tracks.frames[rows], tracks.boxes[rows]
-    )
-    rows, scores = rows[found], 50 * features[found] @ directions
-    if not len(rows):
-        return life, now
-    order = np.argsort(tracks.track_ids[rows], kind="stable")
-    rows, scores = rows[order], scores[order]
-    ids = tracks.track_ids[rows]
+    frames, boxes, ids = frames[found], boxes[found], shown["track_id"].to_numpy()[found]
+    scores = 50 * features[found] @ directions
     first, stop = (np.searchsorted(ids, windows.track_ids, side) for side in ("left", "right"))
     views = first[:, None] + np.arange((stop - first).max())
-    own, views = views < stop[:, None], views.clip(max=len(rows) - 1)
-    clarity = own * (tracks.boxes[rows, 3] - tracks.boxes[rows, 1]).clip(1, 100)[views]
-    seconds = np.abs(tracks.frames[rows][views] - windows.firsts[:, None]) / tracks.source.rate
+    own, views = views < stop[:, None], views.clip(max=len(ids) - 1)
+    clarity = own * (boxes[:, 3] - boxes[:, 1]).clip(1, 100)[views]
+    seconds = np.abs(frames[views] - windows.firsts[:, None]) / tracks.source.rate
     for result, weights in ((life, clarity), (now, clarity / (1 + seconds) ** 2)):
         shares = weights / np.maximum(weights.sum(1, keepdims=True), 1e-12)
         result[stop > first] = 0

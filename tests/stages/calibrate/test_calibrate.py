@@ -24,8 +24,8 @@ def scores(tmp_path, monkeypatch):
             models=[],
             facts={"calibration": {"a": 2.0, "b": -0.9}},
             sidecars={TRAINING: table} if trained else {},
-            logits=lambda tracks, asked: np.outer(
-                0.9 - 0.6 * tracks.windows.track_ids, np.ones(len(asked))
+            scorer=lambda _, asked: (
+                lambda tracks: np.outer(0.9 - 0.6 * tracks.windows.track_ids, np.ones(len(asked)))
             ),
         )
         monkeypatch.setattr(refer, "open_referrer", lambda model: referrer)

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from schemas.artifact import Artifact
-from stages.common.matches import Windows, score_rows, steady
+from stages.common.logits import Logits
+from stages.common.matches import Windows, steady
 from tests.samples import write_boxes
 
 
@@ -36,10 +37,9 @@ def test_a_match_begins_inside_a_track_and_other_tracks_have_no_rows(tmp_path):
     path = write_boxes(
         tmp_path / "t.parquet", "tracks", frames, np.ones((40, 4)), track_id=track_ids
     )
-    logits = np.array([[-2, -2, 2, 2, 2, -2, -2, 3, -2, -2]], float).T
-    rows = pa.concat_tables(
-        score_rows(Artifact.open(path), tiled(track_ids, frames), ["q"], logits)
-    )
+    logits = Logits(Artifact.open(path), ["q"], tmp_path)
+    logits.add(tiled(track_ids, frames), np.array([[-2, -2, 2, 2, 2, -2, -2, 3, -2, -2]]).T)
+    rows = pa.concat_tables(logits.score_rows())
     assert rows["track_id"].to_pylist() == [1] * 20
     assert rows["match"].to_pylist() == [False] * 8 + [True] * 12
     assert rows["match"].to_pylist() == (rows["relevance"].to_numpy() > 0.5).tolist()

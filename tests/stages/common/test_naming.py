@@ -9,8 +9,10 @@ from benchmarks.demo_clip import BIKES
 from schemas.artifact import Artifact
 from schemas.provenance import Source
 from stages.common import crops
+from stages.common.boxes import box_columns
 from stages.common.naming import name_tracks
 from stages.common.video import open_video
+from stages.common.views import best_views
 from stages.common.vocabulary import COCO
 from tests.samples import write_boxes
 
@@ -30,7 +32,7 @@ def names(tmp_path, labels, video=None, **facts):
     columns = {"track_id": 1, "label": pa.array(labels, pa.string())}
     write_boxes(path, "tracks", range(count), [BIKE] * count, video=video, facts=facts, **columns)
     artifact = Artifact.open(path)
-    return name_tracks(artifact, artifact.read(), tmp_path)["label"].to_pylist()
+    return pa.concat_tables(name_tracks(artifact, artifact.chunks, tmp_path)())["label"].to_pylist()
 
 
 def test_imported_labels_are_put_to_a_vote(tmp_path, picture):
@@ -65,7 +67,8 @@ def test_the_best_view_is_large_whole_and_unhidden():
     boxes = np.array([[10, 10, 30, 30], [0, 10, 60, 70], [50, 50, 90, 90], [50, 50, 110, 110]])
     hider = [[40, 40, 120, 120]]
     frames, tracks = np.array([0, 1, 2, 3, 3]), np.array([1, 1, 1, 1, 2])
-    assert crops.best_views(source, frames, np.vstack([boxes, hider]) * 1.0, tracks).tolist() == [
-        2,
-        4,
-    ]
+    table = pa.table({"frame": frames, "track_id": tracks} | box_columns(np.r_[boxes, hider] * 1.0))
+    for chunks in ([table], [table[:2], table[2:3], table[3:]]):
+        assert best_views(source, chunks.copy).to_pylist() == [
+            table.to_pylist()[row] for row in (2, 4)
+        ]

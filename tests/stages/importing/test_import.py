@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from schemas.artifact import Artifact
+from stages.common import spool
 from tests.samples import write_video
 
 
@@ -114,6 +115,8 @@ def test_coco_images_become_frames(bring, images, frame):
         ("", "--format mot --as tracks --fps 0", 2, "above 0"),
         ("", "--format mot --as tracks --label a --label b", 2, "once for each"),
         ("[{", "--format coco --as tracks", 1, "not JSON"),
+        ({"boxes": []}, "--format coco --as tracks", 1, "lacks 'annotations'"),
+        ([BOX | {"score": np.nan}], "--format coco --as tracks", 1, "annotation 1"),
         ([{"image_id": 1}], "--format coco --as tracks", 1, "lacks 'bbox'"),
         ([BOX | {"bbox": [1, 2, None, 4]}], "--format coco --as tracks", 1, "annotation 1"),
     ],
@@ -122,6 +125,24 @@ def test_bad_input_gets_one_line_and_no_file(bring, tmp_path, content, options, 
     message = bring({"a.txt": content}, options, code)
     assert cause in message and message.count("\n") == 1
     assert not (tmp_path / "out.parquet").exists()
+
+
+@pytest.mark.parametrize("format", ["mot", "coco"])
+def test_a_long_file_in_order_of_track_comes_out_in_order_of_frame(bring, monkeypatch, format):
+    monkeypatch.setattr(spool, "RUN_BYTES", 2**15)
+    pairs = [(frame, track) for track in range(1, 9) for frame in range(1, 400)]
+    lines = "".join(f"{frame},{track},{frame},2,3,4\n" for frame, track in pairs)
+    boxes = [
+        {"image_id": f"i{frame}", "track_id": track, "bbox": [frame, 2, 3, 4], "area": np.nan}
+        for frame, track in pairs
+    ]
+    images = [{"id": f"i{frame}", "frame_id": frame} for frame in range(1, 400)]
+    content = lines if format == "mot" else {"annotations": boxes, "images": images}
+    artifact = bring({"a.txt": content}, f"--format {format} --as tracks")
+    assert list(zip(column(artifact, "x1"), column(artifact, "track_id"), strict=True)) == sorted(
+        pairs
+    )
+    assert column(artifact, "frame") == [frame - 1 for frame, _ in sorted(pairs)]
 
 
 def test_a_users_file_is_kept(bring, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 from schemas.artifact import Artifact
 from schemas.provenance import Source
-from stages.common.matches import read_logits
+from stages.common.logits import read_logits, referred_tracks
 from stages.common.vocabulary import COCO
 from stages.refer import ReferSettings, refer
 from tests.samples import write_boxes
@@ -125,8 +125,8 @@ def test_the_command_explains_warns_and_knows_when_it_is_done(rmot, square):
 
 def test_every_logit_is_kept_for_calibration(square):
     scores = refer(square, square.with_name("s.parquet"), ReferSettings(("a dog", "a bus")))
-    tracks, windows, queries, logits = read_logits(Artifact.open(scores))
-    assert (tracks.path, queries) == (square, ["a dog", "a bus"])
+    ((windows, logits),) = read_logits(Artifact.open(scores), scores.parent)
+    assert referred_tracks(Artifact.open(scores)).path == square
     assert (logits > 0).tolist() == [[track == 6, False] for track in windows.track_ids]
     assert len(windows) == 6 * 20
 

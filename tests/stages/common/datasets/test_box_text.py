@@ -80,3 +80,11 @@ def test_kitti_and_corners_count_from_0(read):
 def test_a_fault_is_named(read, text, layout, cause):
     with pytest.raises(RmotError, match=cause):
         read(text, layout)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("plain", [0, 3000, 4095, 9000])
+def test_an_accent_is_read_however_far_into_a_long_file(read, encoding, plain):
+    labels = ["car"] * plain + ["vélo électrique"] * 6000
+    rows = read("".join(f"0,1,2,3,4,1,{label}\n" for label in labels), XYXY, encoding)
+    assert [row[-1] for row in rows] == labels

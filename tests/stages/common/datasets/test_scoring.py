@@ -1,11 +1,16 @@
+from unittest.mock import patch
+
 import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stages.common.boxes import box_columns
-from stages.common.datasets import open_dataset
+from schemas import limits
+from schemas.errors import RmotError
+from stages.common import spool
+from stages.common.boxes import box_columns, boxes_of
+from stages.common.datasets import open_dataset, scoring
 from stages.common.datasets.rules import counted
 from stages.common.datasets.scoring import pool, score, score_all
 
@@ -68,3 +73,32 @@ def test_a_repeated_pair_counts_twice_and_hota_alone_is_the_same():
     quick = pool(score_all(pairs, hota_only=True))
     assert quick["DetRe"] == pytest.approx(100 * 4 / 6) and "MOTA" not in quick
     assert quick.items() <= pool(score_all(pairs)).items()
+
+
+def passers_by(random, count):
+    """Rows in order of frame. Some of the tracks cross, and some frames are empty."""
+    ids = np.repeat(np.arange(count), 8)
+    ages = np.tile(np.arange(8), count)
+    corners = random.uniform(0, 150, (count, 2))[ids] + 3 * ages[:, None]
+    return table(random.integers(0, 40, count)[ids] + ages, ids, np.c_[corners, corners + 30])
+
+
+@given(st.integers(0, 2**32))
+def test_groups_and_chunks_score_as_the_whole_does(seed):
+    random = np.random.default_rng(seed)
+    truth = passers_by(random, 25)
+    ids = truth["track_id"].to_numpy() + 100 * (truth["frame"].to_numpy() // 11)
+    boxes = boxes_of(truth) + random.normal(0, 3, (len(truth), 4))
+    tracks = table(truth["frame"], ids, boxes).filter(random.random(len(truth)) < 0.8)
+    whole = pool([score(truth, tracks)])
+    with patch.object(scoring, "IDS_AT_ONCE", 5), patch.object(spool, "RUN_BYTES", 2048):
+        parts = pool([score(spool.Spool([truth]).chunks, spool.Spool([tracks]).chunks)])
+    assert parts == pytest.approx(whole)
+
+
+def test_too_many_linked_ids_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "CHAINED_IDS", 600)
+    flicker = table(range(600), range(600), [[0, 0, 9, 9]] * 600)
+    assert pool([score(flicker, flicker)])["HOTA"] == pytest.approx(100)
+    with pytest.raises(RmotError, match="in parts"):
+        score(table(range(600), [1] * 600, [[0, 0, 9, 9]] * 600), flicker)

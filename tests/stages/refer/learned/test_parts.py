@@ -24,7 +24,7 @@ def tracks_of(frames, ids, boxes=None, size=(1000, 400)):
     boxes = np.tile([0.0, 0, 9, 9], (len(ids), 1)) if boxes is None else np.array(boxes, float)
     columns = {"frame": frames, "track_id": ids, "label": ["car"] * len(ids)}
     table = pa.table(columns | box_columns(boxes)).sort_by("frame")
-    return Tracks(Source("s", width=size[0], height=size[1], fps=10.0), {}, Path(), table)
+    return Tracks.of(Source("s", width=size[0], height=size[1], fps=10.0), Path(), table)
 
 
 @pytest.mark.parametrize("design", kum.MODULES)
