@@ -1,6 +1,6 @@
 """Running the default models fast: OpenVINO on a CPU, torch on a GPU.
 
-A network is converted once and kept in the user's cache folder. After that a CPU needs neither
+A network is compiled once and kept in the user's cache folder. After that a CPU needs neither
 torch nor transformers, whose imports alone take longer than most jobs.
 """
 
@@ -8,9 +8,9 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -48,28 +48,49 @@ def load_network(
     if gpu and device() != "cpu":
         return torch_network(build())
     shapes = [[-1, -1, -1, 3] if any_size else [-1, *array.shape[1:]] for array in example]
-    key = hash_value([identity, shapes, version("openvino"), has_bf16()])
-    path = models_cache() / f"{name}-{key[:16]}.xml"
+    # What is compiled suits one kind of CPU, and machines may share a home folder.
+    cpu = [_cpu(name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    key = hash_value([identity, shapes, version("openvino"), cpu])
+    path = models_cache() / f"{name}-{key[:16]}.blob"
     with locked(path.with_suffix(".lock"), path):
         if not path.exists():
-            with task(f"Tuning {name} for this CPU (once)", None):
+            with task(f"Tuning {name} for this CPU (once)", None), atomic(path) as temporary:
                 model = convert(build(), example, shapes)
                 if optimise:
                     optimise(model)
-                _save(model, path)
-    return compile_network(path)
+                compiled = openvino().Core().compile_model(model, "CPU", _options())
+                temporary.write_bytes(compiled.export_model().getbuffer())
+    # Copy-on-write, since OpenVINO shares no array that is read-only.
+    blob = openvino().Tensor(np.memmap(path, mode="c"), shared_memory=True)
+    return _Compiled(openvino().Core().import_model(blob, "CPU", _options()), blob)
 
 
 def compile_network(model: Any, **options: object) -> Network:
-    """Compile an OpenVINO model, or its file, for the CPU. It uses bf16 where that is native."""
+    """Compile an OpenVINO model for the CPU. It uses bf16 where that is native."""
+    return _Compiled(openvino().Core().compile_model(model, "CPU", options | _options()))
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    model: Any
+    weights: Any = None
+    """An imported model reads these in place, and does not keep them alive."""
+
+    def __call__(self, *arrays: Array) -> list[Array]:
+        return list(self.model(arrays).to_tuple())
+
+
+def _options() -> dict[str, object]:
     threads = int(os.environ.get("OMP_NUM_THREADS") or 0)
-    options |= {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
-    compiled = openvino().Core().compile_model(model, "CPU", options)
-    return lambda *arrays: list(compiled(arrays).to_tuple())
+    return {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+
+
+def _cpu(name: str) -> Any:
+    return openvino().Core().get_property("CPU", name)
 
 
 def has_bf16() -> bool:
-    return "BF16" in openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return "BF16" in _cpu("OPTIMIZATION_CAPABILITIES")
 
 
 def torch_network(module: Any) -> Network:
@@ -121,9 +142,3 @@ def convert(module: Any, example: Sequence[Array], shapes: Sequence[Sequence[int
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         traced = torch.jit.trace(module, inputs, check_trace=False)
         return openvino().convert_model(traced, example_input=inputs, input=shapes)
-
-
-def _save(model: Any, path: Path) -> None:
-    with atomic(path) as temporary:
-        openvino().save_model(model, temporary, compress_to_fp16=False)
-        temporary.with_suffix(".bin").replace(path.with_suffix(".bin"))

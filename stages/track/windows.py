@@ -16,7 +16,7 @@ from stages.track.arrays import Detections, Tracks
 from stages.track.reading import detections_of, score_scale, table_of
 from stages.track.settings import TrackSettings
 
-WINDOW_BOXES = 40_000
+WINDOW_BOXES = 12_000
 _CONTEXT = 5.0
 """Seconds, beyond the buffer, that a window sees on each side of the part that it decides."""
 
@@ -31,7 +31,7 @@ def track_in_windows(
     scale, done = score_scale(artifact), 0
     carried, last_id = np.zeros(0, int), 0
     with task("Tracking", artifact.rows) as advance:
-        for window in stretches(artifact.chunks(), WINDOW_BOXES, margin):
+        for window in stretches(artifact.chunks(rows=2048), WINDOW_BOXES, margin):
             table, _, stop = window
             detections = detections_of(artifact, table, folder, settings, scale)
             tracks = tracker(detections, settings)

@@ -22,8 +22,8 @@ from stages.track.settings import TrackSettings
 from stages.track.spatial.memory import Memory
 from stages.track.spatial.sightings import Sightings
 from stages.track.spatial.tracklets import find_tracklets
-from stages.track.windows import WINDOW_BOXES
 
+_BOXES_AT_ONCE = 40_000
 _CONTEXT_SECONDS = 3.0
 _FILL_SECONDS = 1.0
 _PLACE = ("x", "y", "z", "points")
@@ -61,7 +61,7 @@ def track_lasting(artifact: Artifact, folder: Path, settings: TrackSettings) -> 
 def _chunks(artifact: Artifact) -> Iterator[pa.Table]:
     held: list[pa.Table] = []
     for chunk in artifact.chunks():
-        if sum(map(len, held)) >= WINDOW_BOXES:
+        if sum(map(len, held)) >= _BOXES_AT_ONCE:
             yield pa.concat_tables(held)
             held = []
         held.append(chunk)

@@ -77,7 +77,7 @@ def test_windows_give_the_ids_of_one_pass(tmp_path, monkeypatch, tracker):
     whole = tracked(path, tracker=tracker)
     path.with_name("t.parquet").unlink()
     chunks = Artifact.chunks
-    monkeypatch.setattr(Artifact, "chunks", lambda *asked: chunks(*asked, rows=64))
+    monkeypatch.setattr(Artifact, "chunks", lambda *asked, **_: chunks(*asked, rows=64))
     monkeypatch.setattr(windows, "WINDOW_BOXES", 100)
     assert len(list(windows.stretches(Artifact.open(path).chunks(), 100, 21))) > 3
     assert tracked(path, tracker=tracker).equals(whole)
