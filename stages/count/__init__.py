@@ -1,6 +1,7 @@
 """Count: how many objects cross a line, by direction, sentence and interval."""
 
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -46,8 +47,7 @@ def tally(input: Path, settings: CountSettings) -> pa.Table:
     queries = _queries(artifact)
     edges = _edges(artifact, settings.per, 2 * len(settings.lines) * len(queries))
     parts = []
-    for line in settings.lines:
-        found = crossings(artifact, line, queries)
+    for line, found in _crossings(input, hash_file(input), tuple(settings.lines)).items():
         counts = np.zeros((len(queries), len(edges) - 1, 2), np.int64)
         interval = np.searchsorted(edges[1:-1], found["time"].to_numpy(), "right")
         np.add.at(counts, (found["query"].to_numpy(), interval, found["direction"].to_numpy()), 1)
@@ -83,7 +83,7 @@ def draw(input: Path, output: Path, settings: CountSettings) -> Path:
 
     artifact = _open(input, settings)
     if not (file := _output(artifact, output, settings)).is_done():
-        found = {line: crossings(artifact, line, _queries(artifact)) for line in settings.lines}
+        found = _crossings(input, hash_file(input), tuple(settings.lines))
         with file.writing() as temporary:
             draw_lines(artifact, found, temporary)
     return output
@@ -100,6 +100,13 @@ def _open(input: Path, settings: CountSettings) -> Artifact:
         if abs(line.ends).max() <= 1:
             raise UsageError(f"The line {line.name} lies in one pixel. Give pixels, not fractions.")
     return artifact
+
+
+@lru_cache(maxsize=1)
+def _crossings(input: Path, _content: str, lines: tuple[Line, ...]) -> dict[Line, pa.Table]:
+    """Remembered, since one command prints them, writes them and draws them."""
+    artifact = Artifact.open(input)
+    return {line: crossings(artifact, line, _queries(artifact)) for line in lines}
 
 
 def _output(artifact: Artifact, path: Path, settings: CountSettings) -> Output:

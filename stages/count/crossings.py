@@ -14,16 +14,26 @@ import pyarrow.compute as pc
 from schemas.artifact import Artifact
 from schemas.tables import BOX
 from stages.common.boxes import Array, boxes_of, centres, sizes
+from stages.common.spool import Spool
 from stages.count.lines import Line
 
 CLEARANCE = 0.25
+_ROWS_AT_ONCE = 250_000
 
 
 def crossings(artifact: Artifact, line: Line, queries: Sequence[str | None]) -> pa.Table:
     """A row for each crossing: `query` and `direction` (indices), `frame`, `time`, `x` and `y`."""
     asked = ["query", "match"] if "query" in artifact.schema.names else []
-    chunks = artifact.chunks(["frame", "time", "track_id", *BOX, *asked])
-    rows = _changes(pa.concat_tables(_changes(_placed(c, line, queries)) for c in chunks))
+    spool, parts = Spool(), artifact.rows // _ROWS_AT_ONCE + 1
+    for chunk in artifact.chunks(["frame", "time", "track_id", *BOX, *asked]):
+        rows = _changes(_placed(chunk, line, queries))
+        spool.add(rows, rows["track_id"].to_numpy() % parts)
+    tracks = (_changes(pa.concat_tables(spool.chunks(part))) for part in range(parts))
+    return pa.concat_tables(_crossed(rows, line) for rows in tracks)
+
+
+def _crossed(rows: pa.Table, line: Line) -> pa.Table:
+    """The crossings in the `_changes` of whole tracks."""
     rows = rows.filter(rows["zone"].to_numpy() != 0)
     zone, first = rows["zone"].to_numpy(), _starts(rows, "query", "track_id")
     clear = abs(zone) == 2

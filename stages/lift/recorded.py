@@ -12,14 +12,13 @@ from stages.common.boxes import Array
 from stages.common.cameras import Cameras, pycolmap
 from stages.common.text import read_text
 from stages.common.video import Video
-from stages.common.video.folder import FrameFolder
+from stages.common.video.folder import EPOCH, FrameFolder, ticks_per_second
 from stages.lift.lenses import read_lens, rescaled
 from stages.lift.path import resampled
 
 _KINECT_SIZE = (640, 480)
 _SAME_SHOT = 0.04
 """Seconds between a frame and a file that may still count as its own."""
-_EPOCH = 10**9
 
 
 @dataclass(frozen=True)
@@ -65,12 +64,11 @@ def number_in(name: str) -> float:
 
 
 def is_time(name: str) -> bool:
-    return bool(re.search(r"\d\.\d+\D*$", Path(name).stem)) or number_in(name) >= _EPOCH
+    return bool(re.search(r"\d\.\d+\D*$", Path(name).stem)) or number_in(name) >= EPOCH
 
 
 def seconds(stamps: Array) -> Array:
-    """Unix times may be in thousandths, millionths or billionths of a second."""
-    return stamps / 1000 ** (np.log10(np.fmax(stamps, _EPOCH) / _EPOCH) // 3)
+    return stamps / ticks_per_second(stamps)
 
 
 def kinect_lenses(

@@ -1,6 +1,5 @@
 """MOTChallenge's layout, which DanceTrack shares, and lone files of MOT text."""
 
-import configparser
 import re
 from collections.abc import Iterable
 from functools import cached_property
@@ -16,8 +15,8 @@ from schemas.tables import BOX
 from stages.common.datasets.base import Dataset, Sequence, subfolders
 from stages.common.datasets.box_text import MOT, box_chunks, check_ids
 from stages.common.spool import Spool, distinct
-from stages.common.text import read_text
 from stages.common.video import VIDEO_SUFFIXES, open_video
+from stages.common.video.seqinfo import read_seqinfo
 
 _PEOPLE = re.compile(r"MOT(16|17|20)-|dancetrack|(ADL|ETH|KITTI|PETS09|TUD|Venice|AVG)-")
 """The sequences of MOT16 to MOT20, DanceTrack and MOT15, where only people are labelled."""
@@ -46,13 +45,7 @@ class MotSequence(Sequence):
             # A folder may lack its last images.
             length = source.frame_count if self.footage and self.footage.is_file() else None
             return [value or 0 for value in (source.width, source.height, source.fps, length)]
-        parser = configparser.ConfigParser(interpolation=None)
-        keys = ("imWidth", "imHeight", "frameRate", "seqLength")
-        try:
-            parser.read_string(read_text(self._info_file))
-            return [parser.getfloat("Sequence", key, fallback=0) for key in keys]
-        except (configparser.Error, ValueError) as error:
-            raise RmotError(f"{self._info_file} cannot be read. Mend it or delete it.") from error
+        return read_seqinfo(self._info_file, "imWidth", "imHeight", "frameRate", "seqLength")
 
     @property
     def size(self) -> tuple[int, int] | None:

@@ -1,6 +1,5 @@
 """Folders of frames."""
 
-import configparser
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -18,15 +17,15 @@ from schemas.files import written_by_rmot
 from schemas.hashing import hash_files
 from schemas.provenance import Source
 from stages.common.boxes import Array
-from stages.common.text import read_text
 from stages.common.video.base import IMAGE_SUFFIXES, Frame, Video, check_size
+from stages.common.video.seqinfo import read_seqinfo
 
 _KITTI_FPS, _DANCE_FPS = 10.0, 20.0
 _NUMBERED = re.compile(r"(.*?)(\d+(?:\.\d+)?)(\D*)")
 _CLOCK = re.compile(r"\D*20\d\d\D?[01]\d\D?[0-3]\d\D{0,4}[0-2]\d\D?[0-5]\d\D?[0-5]\d")
 """A date and a time of day. Such names are in order, but they do not count frames."""
-_EPOCH = 10**9
-"""A number this large is a Unix time, in seconds or a thousandth, millionth or billionth of one."""
+EPOCH = 10**9
+"""A number this large is a Unix time."""
 
 
 class FrameFolder(Video):
@@ -86,12 +85,9 @@ def _layout(folder: Path) -> tuple[str, int | None, float | None]:
         return folder.name, 0, _DANCE_FPS if folder.name.startswith("dancetrack") else _KITTI_FPS
     if folder.name != "img1":
         return folder.name, None, None
-    info, file = configparser.ConfigParser(interpolation=None), folder.parent / "seqinfo.ini"
-    try:
-        info.read_string(read_text(file) if file.exists() else "")
-        return folder.parent.name, 1, info.getfloat("Sequence", "frameRate", fallback=None)
-    except (configparser.Error, ValueError) as error:
-        raise RmotError(f"{file} cannot be read. Mend it, or delete it and give --fps.") from error
+    file = folder.parent / "seqinfo.ini"
+    (rate,) = read_seqinfo(file, "frameRate") if file.exists() else [0]
+    return folder.parent.name, 1, rate or None
 
 
 def _numbered(files: list[Path]) -> tuple[list[Path], list[str]]:
@@ -123,10 +119,14 @@ def _numbered(files: list[Path]) -> tuple[list[Path], list[str]]:
 def _timestamps(labels: list[str]) -> Array | None:
     """Seconds from the first frame, if the names are times and not counts."""
     values = np.array(labels, dtype=float)
-    if values[0] < _EPOCH:
-        return values - values[0] if any("." in label for label in labels) else None
-    per_second = 1000 ** int(np.log10(values[0] / _EPOCH) // 3)
-    return (values - values[0]) / per_second
+    if values[0] < EPOCH and not any("." in label for label in labels):
+        return None
+    return (values - values[0]) / ticks_per_second(values[0])
+
+
+def ticks_per_second(stamps: Array) -> Array:
+    """Unix times may be in thousandths, millionths or billionths of a second."""
+    return 1000 ** (np.log10(np.fmax(stamps, EPOCH) / EPOCH) // 3)
 
 
 def _check_numbers(path: Path, numbers: Array, first_frame: int) -> Array:

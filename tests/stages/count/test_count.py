@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
@@ -63,6 +65,15 @@ def test_the_net_count_is_where_a_track_ends_up(tmp_path_factory, wandering, las
 
 def test_waiting_across_chunks(tmp_path):
     assert counts(write_track(tmp_path, [20, *JITTER * 1000, 180])) == [1, 0]
+
+
+def test_tracks_are_counted_whole_though_few_are_held_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys.modules["stages.count.crossings"], "_ROWS_AT_ONCE", 4)
+    frames, ids = np.divmod(np.arange(15), 5)
+    ys = 100 + 80 * (frames - 1) * np.where(ids < 3, 1, -1)
+    boxes = np.column_stack([0 * ys + 30, ys - 20, 0 * ys + 70, ys + 20])
+    path = write_boxes(tmp_path / "t.parquet", "tracks", frames, boxes, track_id=ids + 10**12)
+    assert counts(path) == [3, 2]
 
 
 def test_every_sentence_and_interval_has_its_row(tmp_path):
