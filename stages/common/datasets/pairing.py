@@ -24,6 +24,7 @@ class Pairing:
     def __init__(self, truth: Chunks, tracks: Chunks) -> None:
         self.sides = truth, tracks
         self.ids = [distinct(side(), "track_id") for side in self.sides]
+        self.id_count = sum(map(len, self.ids))
         self._rewind()
 
     @property
@@ -40,17 +41,17 @@ class Pairing:
             "similarity_scores": _Field(self._frame, 2),
         }
 
-    def components(self) -> Array:
-        """A number for each true id, then each tracked id. Ids whose boxes overlap share one."""
+    def meetings(self, least_iou: float) -> Any:
+        """A sparse (true ids, tracked ids) array: in how many frames their boxes have this IoU."""
         from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
 
-        count, links = sum(map(len, self.ids)), []
+        rows, columns = map(len, self.ids)
+        found = [np.zeros((2, 0), int)]
         for frames in self._chunks():
-            codes = [(a[:, None] * count + b + len(self.ids[0]))[ious > 0] for a, b, ious in frames]
-            links.append(np.unique(np.concatenate(codes)))
-        ends = np.divmod(np.concatenate(links), count)
-        return connected_components(coo_array((np.ones(len(ends[0])), ends), (count, count)))[1]
+            codes = [(a[:, None] * columns + b)[ious >= least_iou] for a, b, ious in frames]
+            found.append(np.stack(np.unique(np.concatenate(codes), return_counts=True)))
+        pairs, counts = np.hstack(found)
+        return coo_array((counts, np.divmod(pairs, columns)), (rows, columns)).tocsr()
 
     def _frame(self, index: int) -> Frame:
         if index < self._start:

@@ -8,7 +8,7 @@ For a tuning loop, with no files:
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,12 +18,12 @@ from schemas import limits
 from schemas.errors import RmotError
 from schemas.tables import BOX
 from stages.common.datasets.pairing import Pairing
-from stages.common.spool import Chunks, Spool
+from stages.common.datasets.pieces import hota_pieces, identity_pieces
+from stages.common.spool import Chunks
 
 PERCENTS = ("HOTA", "DetA", "AssA", "DetRe", "DetPr", "AssRe", "AssPr", "LocA", "MOTA", "IDF1")
 COUNTS = ("IDSW", "MT", "ML", "Frag")
 METRICS = (*PERCENTS, *COUNTS)
-IDS_AT_ONCE = 512
 
 Rows: TypeAlias = pa.Table | Chunks
 Result = dict[str, dict[str, Any]]
@@ -32,12 +32,14 @@ Result = dict[str, dict[str, Any]]
 
 def score(truth: Rows, tracks: Rows, *, hota_only: bool = False) -> Result:
     """Score one sequence. Every row counts: `rules.counted` applies a benchmark's rules first."""
-    whole, families = Pairing(_chunks(truth), _chunks(tracks)), _families()
-    # These two need memory for every pair of ids, and are sums over groups that never meet.
-    apart = ["HOTA"] if hota_only else ["HOTA", "Identity"]
-    parts = [{name: families[name].eval_sequence(g.data) for name in apart} for g in _groups(whole)]
-    result = _combined(parts)
-    return result if hota_only else result | {"CLEAR": families["CLEAR"].eval_sequence(whole.data)}
+    whole = Pairing(_chunks(truth), _chunks(tracks))
+    result = _combined([_hota(*weighted) for weighted in hota_pieces(whole)])
+    if hota_only:
+        return result
+    identity, clear = (_families()[name] for name in ("Identity", "CLEAR"))
+    pieces = identity_pieces(whole, identity.threshold)
+    result |= _combined([{"Identity": identity.eval_sequence(piece.data)} for piece in pieces])
+    return result | {"CLEAR": clear.eval_sequence(whole.data)}
 
 
 def score_all(pairs: Iterable[tuple[Rows, Rows]], *, hota_only: bool = False) -> Iterator[Result]:
@@ -65,27 +67,16 @@ def _combined(results: list[Result]) -> Result:
     }
 
 
-def _groups(whole: Pairing) -> Iterator[Pairing]:
-    """Split the ids so that no true box overlaps a tracked box of another group."""
-    true_ids, ids = whole.ids
-    if len(true_ids) + len(ids) <= IDS_AT_ONCE:
-        yield whole
-        return
-    component = whole.components()
-    sizes = np.bincount(component)
-    if sizes.max() > limits.CHAINED_IDS:
+def _hota(piece: Pairing, weight: int) -> Result:
+    """trackeval pools HOTA by its counts of boxes, so negative counts take a piece away."""
+    if piece.id_count > limits.CHAINED_IDS:
         raise RmotError(
-            f"Over {limits.CHAINED_IDS:,} true and tracked ids are linked by overlapping boxes, "
-            "which is more than trackeval can score at once. Score the video in parts."
+            f"Over {limits.CHAINED_IDS:,} true and tracked ids are linked by ids that last "
+            "throughout, which is more than trackeval can score at once. Score the video in parts."
         )
-    group = np.unique((sizes.cumsum() - 1) // IDS_AT_ONCE, return_inverse=True)[1][component]
-    spools = Spool(), Spool()
-    sides = zip(spools, whole.sides, whole.ids, np.split(group, [len(true_ids)]), strict=True)
-    for spool, chunks, known, groups in sides:
-        for chunk in chunks():
-            spool.add(chunk, groups[np.searchsorted(known, chunk["track_id"].to_numpy())])
-    for part in range(group.max() + 1):
-        yield Pairing(*(partial(spool.chunks, part) for spool in spools))
+    hota = _families()["HOTA"]
+    fields = hota.eval_sequence(piece.data)
+    return {"HOTA": fields | {name: weight * fields[name] for name in hota.integer_array_fields}}
 
 
 def _chunks(rows: Rows) -> Chunks:

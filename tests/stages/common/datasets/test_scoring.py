@@ -3,14 +3,14 @@ from unittest.mock import patch
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from schemas import limits
 from schemas.errors import RmotError
 from stages.common import spool
 from stages.common.boxes import box_columns, boxes_of
-from stages.common.datasets import open_dataset, scoring
+from stages.common.datasets import open_dataset, pieces
 from stages.common.datasets.rules import counted
 from stages.common.datasets.scoring import pool, score, score_all
 
@@ -75,25 +75,42 @@ def test_a_repeated_pair_counts_twice_and_hota_alone_is_the_same():
     assert quick.items() <= pool(score_all(pairs)).items()
 
 
-def passers_by(random, count):
-    """Rows in order of frame. Some of the tracks cross, and some frames are empty."""
-    ids = np.repeat(np.arange(count), 8)
-    ages = np.tile(np.arange(8), count)
-    corners = random.uniform(0, 150, (count, 2))[ids] + 3 * ages[:, None]
-    return table(random.integers(0, 40, count)[ids] + ages, ids, np.c_[corners, corners + 30])
-
-
-@given(st.integers(0, 2**32))
-def test_groups_and_chunks_score_as_the_whole_does(seed):
-    random = np.random.default_rng(seed)
-    truth = passers_by(random, 25)
-    ids = truth["track_id"].to_numpy() + 100 * (truth["frame"].to_numpy() // 11)
+def passers_by(random, count, frames, side):
+    """A truth, and tracks that miss some boxes, stray, and change their ids."""
+    ids = np.repeat(np.arange(count), 6)
+    ages = np.tile(np.arange(6), count)
+    corners = random.uniform(0, side, (count, 2))[ids] + 3 * ages[:, None]
+    frames = random.integers(0, frames, count)[ids] + ages
+    truth = table(frames, ids, np.c_[corners, corners + 30])
     boxes = boxes_of(truth) + random.normal(0, 3, (len(truth), 4))
-    tracks = table(truth["frame"], ids, boxes).filter(random.random(len(truth)) < 0.8)
-    whole = pool([score(truth, tracks)])
-    with patch.object(scoring, "IDS_AT_ONCE", 5), patch.object(spool, "RUN_BYTES", 2048):
-        parts = pool([score(spool.Spool([truth]).chunks, spool.Spool([tracks]).chunks)])
-    assert parts == pytest.approx(whole)
+    tracks = table(frames, ids + 1000 * (ages // random.integers(2, 9, count)[ids]), boxes)
+    return truth, tracks.filter(random.random(len(truth)) < 0.8)
+
+
+@pytest.mark.parametrize(("frames", "side"), [(30, 200), (70, 12)], ids=["apart", "chained"])
+@settings(max_examples=8)
+@given(seed=st.integers(0, 2**32))
+def test_pieces_score_as_the_whole_does(frames, side, seed):
+    sides = passers_by(np.random.default_rng(seed), 60, frames, side)
+    whole = pool([score(*sides)])
+    with patch.object(pieces, "IDS_AT_ONCE", 10), patch.object(spool, "RUN_BYTES", 2**16):
+        parts = pool([score(*(spool.Spool([rows]).chunks for rows in sides))])
+    assert parts == pytest.approx(whole, abs=1e-9)
+
+
+def test_a_crowd_that_never_ends_is_within_the_limit(monkeypatch):
+    monkeypatch.setattr(pieces, "IDS_AT_ONCE", 10**6)
+    sides = passers_by(np.random.default_rng(0), 400, 200, 25)
+    whole = pool([score(*sides)])
+    monkeypatch.setattr(pieces, "IDS_AT_ONCE", 20)
+    monkeypatch.setattr(limits, "CHAINED_IDS", 250)
+    assert pool([score(*sides)]) == pytest.approx(whole, abs=1e-9)
+
+
+def test_many_ids_with_none_on_the_other_side():
+    many = table(range(600), range(600), [[0, 0, 9, 9]] * 600)
+    assert pool([score(many, many[:0])])["ML"] == 600
+    assert pool([score(many[:0], many)])["IDF1"] == 0
 
 
 def test_too_many_linked_ids_are_refused(monkeypatch):
