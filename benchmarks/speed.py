@@ -1,6 +1,7 @@
 """All of `rmot run` against its yardsticks: python -m benchmarks.speed DATA OUTPUT.json."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -24,6 +25,8 @@ ASK = ("-q", "the red car", "-q", "white cars", "-q", "a person on a bicycle")
 _COLOURS = ("red", "white", "black", "silver", "blue")
 _KINDS = ("car", "truck", "van", "vehicle")
 _DOINGS = ("on the left", "on the right", "moving up", "that is parked", "turning left")
+_STATES = "dented rusty shiny muddy broken striped wide narrow dusty wet".split()  # noqa: SIM905
+_PARTS = "door roof bonnet bumper mirror window wheel spoiler aerial grille".split()  # noqa: SIM905
 
 
 def timed(*arguments: object) -> float:
@@ -65,23 +68,25 @@ def against_the_clock(data: Path, scratch: Path) -> dict[str, dict[str, float]]:
     playing = (source.frame_count or 0) / source.rate
     run = ("run", clip, "-o", scratch)
     refer = ("refer", scratch / "car-detection/tracks.parquet", "-o", scratch / "new.parquet")
-    # The number makes each sentence new to the cache of embeddings too.
-    fresh = time.time_ns() % 10**6
     hundred = [f"a {' '.join(words)}" for words in product(_COLOURS, _KINDS, _DOINGS)]
     (scratch / "hundred.txt").write_text("\n".join(hundred))
+    unseen = [f"the car with a {' '.join(words)}" for words in product(_STATES, _PARTS)]
+    (scratch / "unseen.txt").write_text("\n".join(unseen))
     seconds = {
         "first": timed(*run, *ASK),
         "again": timed(*run, *ASK),
         "run_new": timed(*run, "-q", "a silver car going down"),
         "one": timed(*refer, "-q", "the black car on the left"),
         "hundred": timed(*refer, "--queries", scratch / "hundred.txt"),
-        "unseen": timed(*refer, "-q", f"the car with a sticker that says {fresh}"),
+        "unseen": timed(*refer, "-q", "the car with a sunroof"),
+        "hundred_unseen": timed(*refer, "--queries", scratch / "unseen.txt"),
     }
     return {name: {"seconds": value, "ratio": playing / value} for name, value in seconds.items()}
 
 
 def main(data: Path, output: Path) -> None:
     with TemporaryDirectory() as warm, TemporaryDirectory() as scratch:
+        os.environ["RMOT_CACHE"] = warm  # So that no sentence has been read before.
         # Download and convert the models, which happens once on a machine.
         timed("run", data / "clips/highway.mp4", *ASK, "--end", 0.1, "-o", warm)
         figures = against_the_clock(data, Path(scratch))
