@@ -45,7 +45,7 @@ Logits = Callable[[Sequence[str]], Array]
 
 
 class Looks:
-    """A question is asked only about the windows in `among`, as each new caption costs 0.1 s."""
+    """A question is asked only about the windows in `among`, as new captions are slow to read."""
 
     def __init__(self, tracks: Tracks) -> None:
         windows, views = tracks.windows, tracks.views
