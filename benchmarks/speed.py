@@ -68,18 +68,21 @@ def against_the_clock(data: Path, scratch: Path) -> dict[str, dict[str, float]]:
     playing = (source.frame_count or 0) / source.rate
     run = ("run", clip, "-o", scratch)
     refer = ("refer", scratch / "car-detection/tracks.parquet", "-o", scratch / "new.parquet")
-    hundred = [f"a {' '.join(words)}" for words in product(_COLOURS, _KINDS, _DOINGS)]
-    (scratch / "hundred.txt").write_text("\n".join(hundred))
-    unseen = [f"the car with a {' '.join(words)}" for words in product(_STATES, _PARTS)]
-    (scratch / "unseen.txt").write_text("\n".join(unseen))
+    mixes = [" ".join(words) for words in product(_COLOURS, _KINDS, _DOINGS)]
+    details = [" ".join(words) for words in product(_STATES, _PARTS)]
+
+    def hundred(opening: str, endings: list[str]) -> float:
+        return timed(*refer, *(f"--query={opening} {ending}" for ending in endings))
+
     seconds = {
         "first": timed(*run, *ASK),
         "again": timed(*run, *ASK),
         "run_new": timed(*run, "-q", "a silver car going down"),
         "one": timed(*refer, "-q", "the black car on the left"),
-        "hundred": timed(*refer, "--queries", scratch / "hundred.txt"),
         "unseen": timed(*refer, "-q", "the car with a sunroof"),
-        "hundred_unseen": timed(*refer, "--queries", scratch / "unseen.txt"),
+        "hundred_some_unseen": hundred("a", mixes),
+        "hundred": hundred("the", mixes),
+        "hundred_unseen": hundred("the car with a", details),
     }
     return {name: {"seconds": value, "ratio": playing / value} for name, value in seconds.items()}
 

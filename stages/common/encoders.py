@@ -21,7 +21,6 @@ SIGLIP_SCALE = 117.33
 MINILM_WIDTH = 384
 _TOKENS = 64
 """SigLIP was trained on text padded to this length, and pools its last position."""
-_TEXT_BATCH = 16
 
 
 def embed_images(images: Array) -> Array:
@@ -31,12 +30,12 @@ def embed_images(images: Array) -> Array:
 
 def embed_captions(texts: Sequence[str]) -> Array:
     """SigLIP's embeddings of texts, to compare with `embed_images`. Kept on disk for each user."""
-    return _remembered(SIGLIP, texts, SIGLIP_WIDTH, _embed_captions)
+    return _remembered(SIGLIP, texts, SIGLIP_WIDTH, _embed_captions, at_once=16)
 
 
 def embed_meanings(texts: Sequence[str]) -> Array:
     """MiniLM's embeddings of texts in any of 50 languages: paraphrases lie close together."""
-    return _remembered(MINILM, texts, MINILM_WIDTH, _embed_meanings)
+    return _remembered(MINILM, texts, MINILM_WIDTH, _embed_meanings, at_once=1024)
 
 
 def unit(vectors: Array) -> Array:
@@ -44,14 +43,14 @@ def unit(vectors: Array) -> Array:
 
 
 def _remembered(
-    model: str, texts: Sequence[str], width: int, embed: Callable[[list[str]], Array]
+    model: str, texts: Sequence[str], width: int, embed: Callable[[list[str]], Array], at_once: int
 ) -> Array:
     store = Cache(models_cache(), "texts", PINNED[model])
     known = dict(zip(texts, store.get(texts), strict=True))
     missing = [text for text, value in known.items() if value is None]
-    starts = range(0, len(missing), _TEXT_BATCH)
+    starts = range(0, len(missing), at_once)
     for start in progress(starts, "Reading words", len(starts)) if missing else ():
-        batch = missing[start : start + _TEXT_BATCH]
+        batch = missing[start : start + at_once]
         fresh = dict(zip(batch, (row.tobytes() for row in unit(embed(batch))), strict=True))
         store.put(fresh)
         known.update(fresh)

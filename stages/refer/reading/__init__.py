@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from stages.refer.reading.clauses import clauses
-from stages.refer.reading.nouns import Noun, anchors, nouns_in
+from stages.refer.reading.nouns import Noun, anchor_embeddings, anchors, nouns_in
 from stages.refer.reading.phrases import Item, Phrase, phrase
 from stages.refer.reading.tagger import FILLER, Tagged, tag
 from stages.refer.reading.translation import in_english
@@ -12,6 +12,7 @@ from stages.refer.reading.translation import in_english
 
 def read(sentences: Sequence[str]) -> list[list[Phrase]]:
     """The phrases of each sentence. An object that fits any of them fits the sentence."""
+    anchor_embeddings()  # Slow once for each user: with the first sentence, not some later one.
     readings = []
     for tagged in tag(sentences):
         phrases = [phrase(clause) for clause in clauses(_items(tagged), tagged.head_final)]

@@ -72,7 +72,8 @@ def noun(words: str) -> Noun:
         return replace(
             head, name=words, role="sort" if head.role in ("kind", "group") else head.role
         )
-    cosines, known_nouns = _embeddings() @ embed_meanings([words])[0], list(anchors().values())
+    cosines = anchor_embeddings() @ embed_meanings([words])[0]
+    known_nouns = list(anchors().values())
     nearest = known_nouns[cosines.argmax()]
     if cosines.max() < _AKIN or nearest.role in ("untaught", "anything"):
         return Noun(words, "untaught")
@@ -136,5 +137,5 @@ def anchors() -> dict[str, Noun]:
 
 
 @cache
-def _embeddings() -> Array:
+def anchor_embeddings() -> Array:
     return embed_meanings(list(anchors()))
