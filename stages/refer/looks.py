@@ -5,7 +5,7 @@ here is a contest, and gives the winner's margin for each window.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -125,11 +125,13 @@ class Looks:
         return margins
 
     def _logits(self, views: Array, descriptions: Sequence[str]) -> Array:
-        return (
-            SIGLIP_SCALE
-            * self._features[views]
-            @ embed_captions([caption(d) for d in descriptions]).T
-        )
+        return SIGLIP_SCALE * self._features[views] @ _embedded(tuple(descriptions)).T
+
+
+@lru_cache(maxsize=512)
+def _embedded(descriptions: tuple[str, ...]) -> Array:
+    """Sentences share their questions, and each trip to the cache on disk opens a file."""
+    return embed_captions([caption(description) for description in descriptions])
 
 
 def _pooled(features: Array, boxes: Array, label: str | None) -> Array:
