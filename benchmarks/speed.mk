@@ -11,3 +11,11 @@ $(SPEED): $(WORK)/speed/%.json: $(DATA)/clips/car-detection.mp4 $(DATA)/clips/MO
 speed:
 	$(MAKE) --jobs=1 $(SPEED)
 	@$(PYTHON) -m benchmarks.tables docs/speed.md $(WORK) speed
+
+$(WORK)/gpu/gpu.json: $(DATA)/clips/car-detection.mp4 $(DATA)/clips/MOT17-09.mp4
+	mkdir -p $(@D)
+	$(PYTHON) -m benchmarks.gpu $(DATA) $@
+
+.PHONY: speed-gpu
+speed-gpu: $(WORK)/gpu/gpu.json
+	@$(PYTHON) -m benchmarks.tables docs/speed.md $(WORK) gpu

@@ -19,7 +19,8 @@ def blobs(image: Array) -> Array:
     small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
     saturation = cv2.extractChannel(cv2.cvtColor(small, cv2.COLOR_RGB2HSV), 1)
     channels = *cv2.split(cv2.cvtColor(small, cv2.COLOR_RGB2Lab)), saturation
-    finder = cv2.MSER.create(delta=3, min_area=100, max_area=size[0] * size[1] // 4)
+    # With its default diversity, OpenCV 5.0 drops even a plain patch.
+    finder = cv2.MSER.create(3, min_area=100, max_area=size[0] * size[1] // 4, min_diversity=0)
     boxes = np.reshape([box for c in channels for box in finder.detectRegions(c)[1]], (-1, 4))
     boxes[:, 2:] += boxes[:, :2]
     # A region is an object's even middle, and leaves out its rim.

@@ -39,6 +39,7 @@ def squares(monkeypatch):
     squares = Squares()
     detector = Detector(squares.find, ("car", "person"), lambda size: size)
     monkeypatch.setattr(stages.detect, "load_detector", lambda _: detector)
+    monkeypatch.setattr("stages.detect.key_frames.batch_size", lambda _, on_cpu: on_cpu)
     return squares
 
 

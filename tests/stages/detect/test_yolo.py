@@ -49,12 +49,14 @@ def test_boxes_are_ultralytics_own_for_the_same_picture(tmp_path):
 
     path = checkpoint(tmp_path / "best.pt", "DetectionModel", "yolo11n.yaml")
     model = yolo._ultralytics().YOLO(path)
-    (theirs,) = model.predict(Image.fromarray(IMAGE), conf=0, agnostic_nms=True, verbose=False)
+    options = {"conf": 0, "agnostic_nms": True, "quantize": 16 if yolo.device() == "cuda" else None}
+    (theirs,) = model.predict(Image.fromarray(IMAGE), verbose=False, **options)
     detector = load(str((tmp_path / "best.pt").rename(tmp_path / "o'brien's.pt")))
-    found, swapped = detector.find([IMAGE, IMAGE[..., ::-1]])
+    (found,), (swapped,) = detector.find([IMAGE]), detector.find([IMAGE[..., ::-1]])
     assert (detector.image_size((640, 480)), len(detector.names)) == ((64, 48), 80)
-    assert found.boxes == pytest.approx(theirs.boxes.xyxy.numpy(), abs=1e-3)
-    assert len(found.boxes) and not np.array_equal(found.boxes, swapped.boxes)
+    assert found.boxes == pytest.approx(theirs.boxes.xyxy.cpu().numpy(), abs=1e-3)
+    assert found.scores == pytest.approx(theirs.boxes.conf.cpu().numpy(), rel=1e-5)
+    assert len(found.boxes) and not np.array_equal(found.scores, swapped.scores)
 
 
 @pytest.mark.parametrize(
