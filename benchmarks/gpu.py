@@ -26,7 +26,7 @@ def on_both(*arguments: object, output: Path) -> dict[str, float]:
     with patch.dict(os.environ, CUDA_VISIBLE_DEVICES=""):
         slow = timed(*arguments, "-o", cpu)
     fast = timed(*arguments, "-o", gpu)
-    return {"cpu": slow, "gpu": fast, "ratio": slow / fast}
+    return {"cpu": slow, "gpu": fast}
 
 
 def sides(path: Path) -> list[Path]:
@@ -37,15 +37,11 @@ def run(clip: Path, *options: object, output: Path) -> dict[str, float]:
     """The agreement is the HOTA of the GPU's tracks and matches, with the CPU's as the truth."""
     figures = on_both("run", clip, *options, output=output)
     folders = [side / clip.stem for side in sides(output)]
-    tracks = [Artifact.open(folder / "tracks.parquet").read() for folder in folders]
     scores = [Artifact.open(folder / "scores.parquet") for folder in folders]
     answers = [answers_to(each, each.facts["queries"]).values() for each in scores]
-    return figures | {
-        "tracks": pool([score(*tracks, hota_only=True)])["HOTA"],
-        "matches": pool(score(*pair, hota_only=True) for pair in zip(*answers, strict=True))[
-            "HOTA"
-        ],
-    }
+    matches = (score(*pair, hota_only=True) for pair in zip(*answers, strict=True))
+    tracks = score(*map(_tracks, folders), hota_only=True)
+    return figures | {"tracks": pool([tracks])["HOTA"], "matches": pool(matches)["HOTA"]}
 
 
 def segment(detections: Path, output: Path) -> dict[str, float]:

@@ -58,14 +58,13 @@ def load_network(
                 model = convert(build(), example, shapes)
                 if optimise:
                     optimise(model)
-                compiled = openvino().Core().compile_model(model, "CPU", _options())
-                temporary.write_bytes(compiled.export_model().getbuffer())
+                temporary.write_bytes(compile_network(model).model.export_model().getbuffer())
     # Copy-on-write, since OpenVINO shares no array that is read-only.
     blob = openvino().Tensor(np.memmap(path, mode="c"), shared_memory=True)
     return _Compiled(openvino().Core().import_model(blob, "CPU", _options()), blob)
 
 
-def compile_network(model: Any, **options: object) -> Network:
+def compile_network(model: Any, **options: object) -> "_Compiled":
     """Compile an OpenVINO model for the CPU. It uses bf16 where that is native."""
     return _Compiled(openvino().Core().compile_model(model, "CPU", options | _options()))
 

@@ -106,7 +106,8 @@ def _open(input: Path, settings: CountSettings) -> Artifact:
 def _crossings(input: Path, _content: str, lines: tuple[Line, ...]) -> dict[Line, pa.Table]:
     """Remembered, since one command prints them, writes them and draws them."""
     artifact = Artifact.open(input)
-    return {line: crossings(artifact, line, _queries(artifact)) for line in lines}
+    queries = _queries(artifact)
+    return {line: crossings(artifact, line, queries) for line in lines}
 
 
 def _output(artifact: Artifact, path: Path, settings: CountSettings) -> Output:

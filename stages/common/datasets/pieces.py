@@ -54,6 +54,9 @@ def _groups(whole: Pairing, links: Callable[[], tuple[Array, Array]]) -> Iterato
     component = connected_components(graph)[1]
     sizes = np.bincount(component)
     group = np.unique((sizes.cumsum() - 1) // IDS_AT_ONCE, return_inverse=True)[1][component]
+    if not group.any():  # A crowd is one group, whose rows need no second copy.
+        yield whole
+        return
     own = np.split(group, [offset])
 
     def group_of(side: int, chunk: pa.Table) -> Array:
