@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from stages.common.network import compile_network, convert, openvino
-from stages.common.video import open_video
+from stages.common.media import open_video
+from stages.common.models.network import compile_network, convert, openvino
 from stages.detect import detr
 from stages.detect.quantise import activations
 

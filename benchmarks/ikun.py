@@ -14,21 +14,20 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.optimize import linear_sum_assignment
 
 from schemas.artifact import Artifact
 from stages.calibrate import CalibrateSettings, calibrate
-from stages.common.boxes import box_columns, boxes_of, groups, iou
-from stages.common.datasets import open_dataset
-from stages.common.datasets.scoring import pool, score_all
-from stages.common.models import SIGLIP
+from stages.common.boxes import assign_by_frame, box_columns, boxes_of
+from stages.common.models.hub import SIGLIP
+from stages.datasets import open_dataset
+from stages.datasets.scoring import pool, score_all
 from stages.refer import ReferSettings, refer
 from stages.refer.base import Tracks
-from stages.refer.learned.examples import read_examples, training_videos
-from stages.refer.learned.kum import MODULES
-from stages.refer.learned.train import CROP, TrainSettings, train
-from stages.refer.learned.views import Views, sentence_maps
+from stages.refer.ikun.kum import MODULES
+from stages.refer.ikun.views import Views, sentence_maps
 from stages.track import TrackSettings, track
+from stages.train.referrer import CROP, TrainSettings, train
+from stages.train.referrer.examples import read_examples, training_videos
 
 BEST = "cascade-attention"
 EPOCHS = 2
@@ -100,13 +99,9 @@ def calibrated(scores: list[Path], a: float | None = None, b: float | None = Non
 def corrected(boxes: pa.Table, truth: pa.Table) -> pa.Table:
     """The paper's oracle: a box takes its true box's corners. None is added, dropped or renamed."""
     ours, theirs = boxes_of(boxes), boxes_of(truth)
-    true_rows = groups(truth["frame"].to_numpy())
-    for frame, rows in groups(boxes["frame"].to_numpy()).items():
-        if frame in true_rows:
-            overlaps = iou(ours[rows], theirs[true_rows[frame]])
-            row, column = linear_sum_assignment(overlaps, maximize=True)
-            touching = overlaps[row, column] > 0
-            ours[rows[row[touching]]] = theirs[true_rows[frame][column[touching]]]
+    frames, true_frames = boxes["frame"].to_numpy(), truth["frame"].to_numpy()
+    partners, _ = assign_by_frame(frames, ours, true_frames, theirs, 0)
+    ours[partners >= 0] = theirs[partners[partners >= 0]]
     return pa.table({"frame": boxes["frame"], "track_id": boxes["track_id"], **box_columns(ours)})
 
 

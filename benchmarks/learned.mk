@@ -1,7 +1,7 @@
 # Trained referrers. `make shipped-referrer` trains the weights that `--model kitti` names.
 
 LEARNED := $(WORK)/learned
-SHIPPED_REFERRER := stages/refer/learned/weights/kitti.safetensors
+SHIPPED_REFERRER := stages/refer/attributes/weights/kitti.safetensors
 PERMATRACK := $(DATA)/boxes/kitti-permatrack
 REFER_TRAIN := 0000 0001 0002 0003 0004 0006 0007 0008 0009 0010 0012 0014 0015 0016 0017 0018 0020
 

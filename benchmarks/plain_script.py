@@ -15,9 +15,9 @@ from PIL import Image
 
 from stages.common.boxes import Array, box_columns
 from stages.common.cache import Cache
-from stages.common.models import DETR, PINNED, SIGLIP, load_pretrained
-from stages.common.network import Network, compile_network, convert
-from stages.common.video import Video
+from stages.common.media import Video
+from stages.common.models.hub import DETR, PINNED, SIGLIP, load_pretrained
+from stages.common.models.network import Network, compile_network, convert
 from stages.detect import detr
 
 THRESHOLD = 0.9

@@ -13,8 +13,8 @@ import onnxruntime
 import torch
 
 from stages.common.boxes import Array, iou
-from stages.common.network import Network, compile_network, convert, torch_network
-from stages.common.video import open_video
+from stages.common.media import open_video
+from stages.common.models.network import Network, compile_network, convert, torch_network
 from stages.detect import detr
 
 FRAMES = range(10, 263, 50)

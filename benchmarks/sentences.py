@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from schemas.files import atomic
-from stages.common.datasets import open_dataset
+from stages.datasets import open_dataset
 
 if __name__ == "__main__":
     truth, video, output = sys.argv[1:]

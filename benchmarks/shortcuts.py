@@ -13,8 +13,8 @@ import pyarrow as pa
 from benchmarks.speed import FIRST_HALF, hota
 from schemas.artifact import Artifact
 from stages.common.boxes import boxes_of, groups, iou
-from stages.common.crops import crop_features
-from stages.common.encoders import embed_images
+from stages.common.models.encoders import embed_images
+from stages.common.tracks.crops import crop_features
 from stages.detect import DetectSettings, detect, detr, key_frames
 from stages.track import track
 

@@ -15,10 +15,10 @@ import pyarrow.compute as pc
 from benchmarks import plain_script
 from benchmarks.scale import RMOT
 from schemas.artifact import Artifact
-from stages.common.datasets import open_dataset
-from stages.common.datasets.rules import counted
-from stages.common.datasets.scoring import pool, score
-from stages.common.video import open_video
+from stages.common.media import open_video
+from stages.datasets import open_dataset
+from stages.datasets.rules import counted
+from stages.datasets.scoring import pool, score
 
 FIRST_HALF, SECOND_HALF = range(263), range(263, 525)
 ASK = ("-q", "the red car", "-q", "white cars", "-q", "a person on a bicycle")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from schemas.files import atomic
-from stages.common.datasets.scoring import METRICS
+from stages.datasets.scoring import METRICS
 from stages.evaluate import Report
 
 _COMMENT = re.compile(r"<!--\s*(.*?)\s*-->")

@@ -17,10 +17,11 @@ import numpy as np
 
 from benchmarks.tracking_rows import ROWS, Case, cases, measure, published_motion
 from stages.common.boxes import Array, groups, sizes
-from stages.track import TrackSettings, recipes
+from stages.track import TrackSettings
 from stages.track.arrays import Tracks
 from stages.track.offline import track_offline
-from stages.track.training.clips import Truth
+from stages.track.online import recipes
+from stages.train.tracker.clips import Truth
 
 PEERS = {
     "sort": "SORTTracker",

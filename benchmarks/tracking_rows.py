@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from stages.common.boxes import box_columns, boxes_of
-from stages.common.camera_motion import CameraMotion
-from stages.common.datasets import Sequence, open_dataset
-from stages.common.datasets.box_text import KITTI, MOT, XYXY, Layout, read_boxes
-from stages.common.datasets.rules import counted
-from stages.common.datasets.scoring import pool, score
+from stages.common.media.camera_motion import CameraMotion
+from stages.datasets import Sequence, open_dataset
+from stages.datasets.box_text import KITTI, MOT, XYXY, Layout, read_boxes
+from stages.datasets.rules import counted
+from stages.datasets.scoring import pool, score
 from stages.track.arrays import Detections, Tracks
 from stages.track.reading import fit_scores
 

@@ -13,14 +13,14 @@ from safetensors.numpy import save_file
 
 from benchmarks.tracking_rows import Case, cases, published_motion
 from stages.common.boxes import boxes_of
-from stages.common.datasets import open_dataset
+from stages.datasets import open_dataset
 from stages.track.arrays import Detections
 from stages.track.networks import Weights
 from stages.track.reading import fit_scores
-from stages.track.training.clips import Clip, Truth, resampled, varied
-from stages.track.training.detector import detect, with_ghosts
-from stages.track.training.offline import fit_links, fit_polish, lessons_from
-from stages.track.training.streets import street
+from stages.train.tracker.clips import Clip, Truth, resampled, varied
+from stages.train.tracker.detector import detect, with_ghosts
+from stages.train.tracker.offline import fit_links, fit_polish, lessons_from
+from stages.train.tracker.streets import street
 
 
 def clips(data: Path, seed: int, share: float = 1, without: Collection[str] = ()) -> Iterator[Clip]:

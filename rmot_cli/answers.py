@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rmot_cli.terminal import print_table
 from schemas.artifact import Artifact
-from stages.common.summary import summarise
+from stages.common.tracks.summary import summarise
 
 
 def print_answers(answers: Mapping[Path, Path], *, name_videos: bool = False) -> None:

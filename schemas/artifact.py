@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +12,7 @@ import pyarrow.parquet as pq
 
 from schemas import limits
 from schemas.errors import RmotError
+from schemas.facts import Facts
 from schemas.hashing import hash_file
 from schemas.overrides import current
 from schemas.provenance import METADATA_KEY, Provenance, Source
@@ -70,7 +70,7 @@ class Artifact:
         return self.provenance.source
 
     @property
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> Facts:
         return self.provenance.facts
 
     def read(self, columns: Sequence[str] | None = None) -> pa.Table:

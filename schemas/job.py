@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from schemas.artifact import Artifact, is_ours
 from schemas.errors import RmotError
+from schemas.facts import Facts
 from schemas.files import atomic, check_output
 from schemas.hashing import hash_file, hash_path
 from schemas.overrides import overrides
@@ -82,7 +83,7 @@ class Job:
         self,
         tables: Tables,
         *,
-        facts: Mapping[str, Any] | None = None,
+        facts: Facts | None = None,
         sidecars: Mapping[str, Tables] | None = None,
     ) -> Path:
         """Write the rows, then each sidecar as `<output's stem>.<name>.parquet`.
@@ -96,7 +97,7 @@ class Job:
                 written = dict(self._plan.sidecars)
                 for name, rows in (sidecars or {}).items():
                     written[name] = self._write_sidecar(name, rows, renames)
-                all_facts = {**self._plan.facts, **(facts or {})}
+                all_facts = self._plan.facts | (facts or Facts())
                 provenance = replace(self._plan, facts=all_facts, sidecars=written)
                 writer.add_key_value_metadata({METADATA_KEY: provenance.to_json(folder)})
         return self.output

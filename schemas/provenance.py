@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from schemas.errors import RmotError
+from schemas.facts import Facts
 
 FORMAT_VERSION = 1
 METADATA_KEY = b"rmot"
@@ -31,6 +32,11 @@ class Source:
     def rate(self) -> float:
         """Frames a second, for turning seconds into frames even when the source has no rate."""
         return self.fps or ASSUMED_FPS
+
+    @property
+    def pixels_key(self) -> tuple[object, ...]:
+        """All that decides which pixels a frame number means, for the key of a cache."""
+        return self.hash, self.first_frame
 
 
 @dataclass(frozen=True)
@@ -64,8 +70,7 @@ class Provenance:
     source: Source
     steps: tuple[Step, ...]
     """Every stage that led to this artifact, first to last."""
-    facts: dict[str, Any] = field(default_factory=dict)
-    """What stages tell later ones, such as `queries`. See docs/formats.md."""
+    facts: Facts = field(default_factory=Facts)
     sidecars: dict[str, FileRef] = field(default_factory=dict)
 
     def to_json(self, folder: Path) -> str:

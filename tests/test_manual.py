@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from stages.common.video import open_video
+from stages.common.media import open_video
 from tests import room
 from tests.rmot_cli.clips import write_clip
-from tests.stages.refer.learned.conftest import write_dataset
+from tests.stages.refer.trained.conftest import write_dataset
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -46,7 +46,7 @@ def evaluate(
 
 def _print_summary(summary: dict[str, Any], against: Path | None) -> None:
     from rmot_cli.terminal import print_table
-    from stages.common.datasets.scoring import METRICS
+    from stages.datasets.scoring import METRICS
 
     def lines(method: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
         parts = (method[key].items() for key in ("videos", "classes") if len(method[key]) > 1)

@@ -39,7 +39,7 @@ def refer(
 
 def _explain(tracks: Path, output: Path, sentences: tuple[str, ...]) -> None:
     from rmot_cli.terminal import print_table
-    from stages.refer.explanation import explain
+    from stages.refer.judging.explanation import explain
 
     for each in explain(tracks, output, sentences):
         print_table(each.columns, each.rows, title=f'"{each.sentence}" is read as: {each.reading}')

@@ -17,7 +17,7 @@ def train_kalman(
 ) -> None:
     """Train a neural Kalman filter, for `rmot track --filter FILE`."""
     from schemas.overrides import overrides
-    from stages.track.training.kalman import KalmanSettings, train_kalman
+    from stages.train.tracker.kalman import KalmanSettings, train_kalman
 
     with overrides(force=force):
         train_kalman(datasets, output, KalmanSettings(**given(epochs=epochs, fps=fps)))

@@ -30,7 +30,7 @@ def train_refer(
     force: Force = False,
 ) -> None:
     """Train a referrer for `rmot refer --model`. A run that was stopped goes on where it was."""
-    from stages.refer.learned.train import TrainSettings, train
+    from stages.train.referrer import TrainSettings, train
 
     settings = TrainSettings(design, backbone, crop, epochs, seed, init, tuple(tracks or ()))
     with overrides(force=force):

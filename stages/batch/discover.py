@@ -10,8 +10,8 @@ from natsort import natsorted
 
 from schemas.errors import RmotError
 from schemas.files import written_by_rmot
+from stages.common.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from stages.common.progress import log
-from stages.common.video import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
 
 def find_videos(sources: Sequence[Path]) -> dict[Path, Path]:

@@ -11,7 +11,7 @@ from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from schemas.files import CACHE_FOLDER, LEDGER_FOLDER, atomic, locked
 from stages.batch.index import FILES
-from stages.common.video import open_video
+from stages.common.media import open_video
 
 
 def assign_folders(output: Path, names: Mapping[Path, Path]) -> dict[Path, Path]:

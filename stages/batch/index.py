@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from schemas.files import CACHE_FOLDER, LEDGER_FOLDER, Output, atomic, locked
-from stages.common.spreadsheet import write_csv
-from stages.common.summary import SUMMARY, summarise
+from stages.common.tables.spreadsheet import write_csv
+from stages.common.tracks.summary import SUMMARY, summarise
 from stages.pipeline import is_long, pictures_folder
 from stages.render import clip_path, thumbnail_path
 

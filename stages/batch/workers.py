@@ -14,7 +14,7 @@ from typing import Any
 
 from schemas.errors import RmotError, UsageError, explain
 from schemas.overrides import overrides
-from stages.common.device import device
+from stages.common.models.device import device
 from stages.common.progress import log
 from stages.pipeline import RunSettings, run
 

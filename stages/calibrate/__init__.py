@@ -6,10 +6,11 @@ from pathlib import Path
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError, UsageError
+from schemas.facts import Calibration
 from schemas.job import Job
-from stages.common.calibration import TRAINING, pseudo_frequencies
-from stages.common.logits import Logits, read_logits, referred_tracks
-from stages.common.models import MINILM, model_ref
+from stages.common.models.calibration import TRAINING, pseudo_frequencies
+from stages.common.models.hub import MINILM, model_ref
+from stages.common.tracks.logits import Logits, read_logits, referred_tracks
 
 VERSION = 1
 
@@ -40,7 +41,8 @@ def calibrate(scores: Path, output: Path, settings: CalibrateSettings) -> Path:
     job = Job("calibrate", VERSION, "calibrated", output, settings, parent=parent, models=models)
     if job.is_done():
         return output
-    line = parent.facts["calibration"] | typed
+    fitted = parent.facts["calibration"]
+    line = Calibration(a=typed.get("a", fitted["a"]), b=typed.get("b", fitted["b"]))
     tracks, queries = referred_tracks(parent), parent.facts["queries"]
     training = parent.sidecar(TRAINING)
     frequencies = pseudo_frequencies(

@@ -48,6 +48,32 @@ def iou(a: Array, b: Array) -> Array:
     return shared / np.maximum(areas(a)[:, None] + areas(b) - shared, 1e-9)
 
 
+def assign(a: Array, b: Array, iou_threshold: float) -> tuple[Array, Array, Array]:
+    """Pair boxes one to one for the greatest total IoU: the rows of `a` and `b`, and their IoU.
+
+    >>> assign(np.array([[0, 0, 2, 2], [8, 8, 9, 9]]), np.array([[5, 5, 6, 6], [0, 0, 2, 1]]), 0.5)
+    (array([0]), array([1]), array([0.5]))
+    """
+    from scipy.optimize import linear_sum_assignment  # A third of a second that few commands need.
+
+    overlap = iou(a, b)
+    i, j = linear_sum_assignment(overlap * (overlap >= iou_threshold), maximize=True)
+    made = (overlap[i, j] >= iou_threshold) & (overlap[i, j] > 0)
+    return i[made], j[made], overlap[i, j][made]
+
+
+def assign_by_frame(
+    frames_a: Array, a: Array, frames_b: Array, b: Array, iou_threshold: float
+) -> tuple[Array, Array]:
+    """For each box of `a`: its partner in its frame, as a row of `b` or -1, and their IoU."""
+    partners, overlaps, others = np.full(len(a), -1), np.zeros(len(a)), groups(frames_b)
+    for frame, rows in groups(frames_a).items():
+        if frame in others:
+            i, j, overlaps_here = assign(a[rows], b[others[frame]], iou_threshold)
+            partners[rows[i]], overlaps[rows[i]] = others[frame][j], overlaps_here
+    return partners, overlaps
+
+
 def groups(keys: Array) -> dict[Any, Array]:
     """Map each distinct key, in order, to the indices of its rows, in order.
 

@@ -14,7 +14,7 @@ from schemas.files import Output
 from schemas.hashing import hash_file
 from schemas.job import Job
 from stages.common.boxes import Array
-from stages.common.spreadsheet import write_csv
+from stages.common.tables.spreadsheet import write_csv
 from stages.count.crossings import crossings
 from stages.count.lines import Line
 
@@ -118,17 +118,18 @@ def _output(artifact: Artifact, path: Path, settings: CountSettings) -> Output:
 def _queries(artifact: Artifact) -> list[str | None]:
     if "query" not in artifact.schema.names:
         return [None]
-    return artifact.facts.get("queries") or pc.unique(artifact.read(["query"])["query"]).to_pylist()
+    asked = artifact.facts.get("queries")
+    return [*asked] if asked else pc.unique(artifact.read(["query"])["query"]).to_pylist()
 
 
 def _edges(artifact: Artifact, per: float | None, rows_each: int) -> Array:
     """The bounds of the intervals that cover what was looked at, in seconds."""
-    source, part = artifact.source, artifact.facts.get("frames") or {}
+    source, part = artifact.source, artifact.facts.get("frames")
     if source.fps is None:
         if per:
             raise RmotError(f"{artifact.path} has no times for --per. Make it again with --fps.")
         return np.full(2, np.nan)
-    first, last = (part.get("start") or 0), (part.get("stop") or source.frame_count or 0)
+    first, last = (part["start"], part["stop"]) if part else (0, source.frame_count or 0)
     start, end = first / source.fps, last / source.fps
     for chunk in artifact.chunks(["frame", "time"]):
         times = chunk["time"].to_numpy()

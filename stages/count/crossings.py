@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from schemas.artifact import Artifact
 from schemas.tables import BOX
 from stages.common.boxes import Array, boxes_of, centres, sizes
-from stages.common.spool import Spool
+from stages.common.tables.spool import Spool
 from stages.count.lines import Line
 
 CLEARANCE = 0.25

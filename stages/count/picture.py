@@ -10,10 +10,10 @@ from PIL import Image
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from stages.common.boxes import Array
-from stages.common.drawing import draw_arrow, draw_path, label, paste, text_size
-from stages.common.palette import INK, PAPER, SHADE, Colour, colour_of
-from stages.common.part import looked_at
-from stages.common.video import video_of
+from stages.common.drawing.palette import INK, PAPER, SHADE, Colour, colour_of
+from stages.common.drawing.shapes import draw_arrow, draw_path, label, paste, text_size
+from stages.common.media import video_of
+from stages.common.tables.part import looked_at
 from stages.count.lines import Line
 
 

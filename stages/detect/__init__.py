@@ -10,13 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from schemas.errors import RmotError, UsageError
+from schemas.facts import Facts
 from schemas.job import Job
 from stages.common.boxes import Array, areas, box_columns
 from stages.common.cache import Cache
-from stages.common.models import DETR
+from stages.common.media import Video, open_video
+from stages.common.models.hub import DETR
+from stages.common.models.vocabulary import names_for
 from stages.common.progress import progress
-from stages.common.video import Video, open_video
-from stages.common.vocabulary import names_for
 from stages.detect.adapters import load_detector, model_refs
 from stages.detect.detector import Request
 
@@ -69,13 +70,13 @@ def detect(video: Path, output: Path, settings: DetectSettings | None = None) ->
     vocabulary = [name for name in dict.fromkeys(detector.names) if name != _NO_NAME]
     if not detector.open_vocabulary:
         names_for(settings.classes, vocabulary)
-    identity = [VERSION, source.hash, source.first_frame, [asdict(model) for model in models]]
+    identity = [VERSION, source.pixels_key, [asdict(model) for model in models]]
     store = Cache(output.parent, "boxes", [*identity, detector.names, settings.threshold])
     # Frames with no rate may be any time apart.
     stride = max(round(settings.key_interval * (source.fps or 0)), 1)
     key_frames = KeyFrames(detector, footage.size, stride, store)
     seen = progress(key_frames.run(footage.frames(numbers)), "Detecting", len(numbers))
-    facts = {
+    facts: Facts = {
         "vocabulary": vocabulary,
         "open_vocabulary": detector.open_vocabulary,
         "classes": list(settings.classes),

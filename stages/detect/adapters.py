@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 from schemas.provenance import ModelRef
-from stages.common.models import DETR, model_folder, model_ref
+from stages.common.models.hub import DETR, model_folder, model_ref
 from stages.detect.detector import Detector, Request
 
 BY_NAME = {

@@ -5,9 +5,8 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from stages.common.boxes import Array, centres, iou, sizes
+from stages.common.boxes import Array, assign, centres, iou, sizes
 from stages.detect.detector import Found
 
 _GRID = np.stack(np.meshgrid(*[[-0.2, 0, 0.2]] * 2), -1).reshape(-1, 2)
@@ -26,9 +25,7 @@ def carry(first: Found, last: Found, greys: Sequence[Array]) -> list[Found] | No
     to explain: after a cut, a fast pan, or a quick entrance.
     """
     forward = _follow(first.boxes, greys)
-    overlap = iou(forward[-1], last.boxes)
-    a, b = linear_sum_assignment(overlap * (overlap >= _SAME_OBJECT_IOU), maximize=True)
-    a, b = (side[overlap[a, b] >= _SAME_OBJECT_IOU] for side in (a, b))
+    a, b, _ = assign(forward[-1], last.boxes, _SAME_OBJECT_IOU)
     leaving = np.setdiff1d(np.arange(len(first.boxes)), a)
     entering = np.setdiff1d(np.arange(len(last.boxes)), b)
     scores = np.concatenate([first.scores, last.scores])

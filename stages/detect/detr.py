@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from stages.common.boxes import Array, iou
-from stages.common.models import DETR, PINNED, load_pretrained, model_folder
-from stages.common.network import Network, load_network, wrapped
-from stages.common.vocabulary import COCO
+from stages.common.models.hub import DETR, PINNED, load_pretrained, model_folder
+from stages.common.models.network import Network, load_network, wrapped
+from stages.common.models.vocabulary import COCO
 from stages.detect.detector import Detector, Found, Request
 from stages.detect.quantise import quantise
 

@@ -16,8 +16,8 @@ import numpy as np
 
 from stages.common.boxes import Array
 from stages.common.cache import Cache
-from stages.common.device import batch_size
-from stages.common.video import Frame
+from stages.common.media import Frame
+from stages.common.models.device import batch_size
 from stages.detect.carry import carry, is_crowded
 from stages.detect.detector import Detector, Found, Size, no_larger
 

@@ -11,9 +11,9 @@ from transformers import AutoModelForZeroShotObjectDetection, AutoProcessor
 
 from schemas.errors import UsageError
 from stages.common.boxes import Array
-from stages.common.device import device, halving, inference, on_device
-from stages.common.models import load_pretrained
-from stages.common.vocabulary import caption
+from stages.common.models.device import device, inference, on_device, split_on_oom
+from stages.common.models.hub import load_pretrained
+from stages.common.models.vocabulary import caption
 from stages.detect.detector import Detector, Found, Request, no_larger
 
 _DUPLICATE_IOU = 0.6
@@ -47,7 +47,7 @@ def load(request: Request) -> Detector:
         return [_found(*pair, threshold) for pair in zip(boxes, chances, strict=True)]
 
     size = no_larger(1008, 1333)
-    return Detector(lambda images: halving(find, images), request.classes, size, True)
+    return Detector(lambda images: split_on_oom(find, images), request.classes, size, True)
 
 
 def _queries(tokenizer: Any, config: Any, classes: Sequence[str]) -> Prompt:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from stages.common.boxes import Array
-from stages.common.device import device, halving, inference, on_device
-from stages.common.models import load_pretrained
+from stages.common.models.device import device, inference, on_device, split_on_oom
+from stages.common.models.hub import load_pretrained
 from stages.detect.detector import Detector, Found, Request, no_larger
 
 _THRESHOLD = 0.3
@@ -29,4 +29,4 @@ def load(request: Request) -> Detector:
 
     names = tuple(name for _, name in sorted(model.config.id2label.items()))
     size = no_larger(800, 1333)
-    return Detector(lambda images: halving(find, images), names, size)
+    return Detector(lambda images: split_on_oom(find, images), names, size)

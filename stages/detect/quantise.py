@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stages.common.network import has_bf16, openvino
+from stages.common.models.network import has_bf16, openvino
 
 
 def activations(model: Any) -> list[Any]:

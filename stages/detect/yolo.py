@@ -16,8 +16,8 @@ from schemas.errors import RmotError, UsageError
 from schemas.hashing import hash_file
 from schemas.provenance import ModelRef
 from stages.common.boxes import Array
-from stages.common.device import device, halving
-from stages.common.models import models_cache
+from stages.common.models.device import device, split_on_oom
+from stages.common.models.hub import models_cache
 from stages.common.progress import log
 from stages.detect.detector import Detector, Found, Request, no_larger
 
@@ -49,7 +49,7 @@ def load(request: Request) -> Detector:
 
     names = tuple(name for _, name in sorted(model.names.items()))
     size = no_larger(side, side)
-    return Detector(lambda images: halving(find, images), names, size, prompted)
+    return Detector(lambda images: split_on_oom(find, images), names, size, prompted)
 
 
 def model_refs(model: str) -> list[ModelRef]:

@@ -1,6 +1,6 @@
 """HOTA, CLEAR and identity metrics against a dataset's truth.
 
-To score tables that are in memory, see `stages.common.datasets.scoring`.
+To score tables that are in memory, see `stages.datasets.scoring`.
 """
 
 from collections.abc import Sequence
@@ -10,9 +10,9 @@ from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from schemas.job import Job
 from schemas.provenance import Source
-from stages.common.datasets import Dataset, open_dataset
-from stages.common.datasets.scoring import Result, score_all
 from stages.common.progress import log, progress
+from stages.datasets import Dataset, open_dataset
+from stages.datasets.scoring import Result, score_all
 from stages.evaluate.cases import Case, cases, classes_to_score
 from stages.evaluate.report import Report, Row
 from stages.evaluate.runs import find_runs

@@ -8,10 +8,10 @@ import numpy as np
 from schemas.artifact import Artifact
 from schemas.errors import RmotError, UsageError
 from schemas.tables import BOX
-from stages.common.answers import answers_to, shown_rows
-from stages.common.datasets import Sentence, Sequence
-from stages.common.datasets.rules import KNOWN_CLASSES, class_name, counted_chunks, of_class
-from stages.common.spool import Chunks, Spool, labels_in
+from stages.common.tables.spool import Chunks, Spool, labels_in
+from stages.common.tracks.answers import answers_to, shown_rows
+from stages.datasets import Sentence, Sequence
+from stages.datasets.rules import KNOWN_CLASSES, class_name, counted_chunks, of_class
 from stages.evaluate.fit import asked_as, check_footage, unseen_frames
 from stages.evaluate.settings import EvaluateSettings
 

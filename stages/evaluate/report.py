@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from schemas.artifact import Artifact
-from stages.common.datasets.scoring import COUNTS, PERCENTS, Result, pool
+from stages.datasets.scoring import COUNTS, PERCENTS, Result, pool
 
 _TALLIES = ("true_boxes", "boxes")
 SCHEMA = pa.schema(

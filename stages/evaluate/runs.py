@@ -5,8 +5,8 @@ from pathlib import Path
 
 from schemas.artifact import Artifact, is_ours
 from schemas.errors import RmotError
-from stages.common.datasets import Dataset
 from stages.common.progress import log
+from stages.datasets import Dataset
 
 _KINDS = ("tracks", "scores", "calibrated")
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from schemas.artifact import Artifact
 from schemas.provenance import Source
-from stages.common.video import video_of
-from stages.common.video.folder import FrameFolder
+from stages.common.media import video_of
+from stages.common.media.folder import FrameFolder
 from stages.exporting.rows import boxes
 from stages.exporting.settings import ExportSettings
 from stages.exporting.text import DECIMALS

@@ -7,12 +7,12 @@ from pathlib import Path
 from schemas.artifact import Artifact
 from schemas.errors import RmotError, UsageError
 from schemas.files import Output
-from stages.common.answers import answers_to
-from stages.common.datasets import Sentence, Sequence, open_dataset
-from stages.common.datasets.box_text import MOT
-from stages.common.datasets.sentence_folders import TEXT_FILE, folder_names
 from stages.common.progress import progress
-from stages.common.spool import Chunks
+from stages.common.tables.spool import Chunks
+from stages.common.tracks.answers import answers_to
+from stages.datasets import Sentence, Sequence, open_dataset
+from stages.datasets.box_text import MOT
+from stages.datasets.sentence_folders import TEXT_FILE, folder_names
 from stages.exporting.rows import sentences
 from stages.exporting.settings import ExportSettings
 from stages.exporting.text import mot_columns, write_lines

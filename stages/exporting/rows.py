@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from schemas.artifact import Artifact
 from schemas.errors import RmotError, UsageError
 from schemas.tables import BOX, SCHEMAS
-from stages.common.datasets.base import wording
+from stages.datasets.base import wording
 
 
 def sentences(artifact: Artifact, query: str | None) -> list[str]:

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from stages.common.boxes import boxes_of, sizes
-from stages.common.datasets.box_text import KITTI, MOT
-from stages.common.datasets.rules import class_name
 from stages.common.progress import log
-from stages.common.spreadsheet import append_rows, write_csv
+from stages.common.tables.spreadsheet import append_rows, write_csv
+from stages.datasets.box_text import KITTI, MOT
+from stages.datasets.rules import class_name
 from stages.exporting.rows import boxes, sentences
 from stages.exporting.settings import ExportSettings
 

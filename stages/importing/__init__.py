@@ -12,10 +12,10 @@ from schemas.errors import RmotError
 from schemas.job import Job
 from schemas.provenance import Source
 from schemas.tables import SCHEMAS
-from stages.common.datasets.sentence_folders import TEXT_FILE
+from stages.common.media import Video, open_video
 from stages.common.progress import log, progress
-from stages.common.spool import distinct
-from stages.common.video import Video, open_video
+from stages.common.tables.spool import distinct
+from stages.datasets.sentence_folders import TEXT_FILE
 from stages.importing.files import by_sequence, common_name, files_in
 from stages.importing.join import read_joined
 from stages.importing.settings import ImportSettings

@@ -14,8 +14,8 @@ from schemas import limits
 from schemas.errors import RmotError
 from schemas.provenance import Source
 from stages.common.boxes import Array, box_columns
-from stages.common.datasets.rows import batches, tidy
 from stages.common.text import open_text
+from stages.datasets.rows import batches, tidy
 from stages.importing.coco_images import Entry, Images, key
 
 _NOT_FINITE = re.compile(r"\b(NaN|Infinity)\b(?=\s*[,\]}])")

@@ -16,7 +16,7 @@ from schemas import limits
 from schemas.errors import RmotError
 from schemas.provenance import Source
 from stages.common.boxes import Array
-from stages.common.datasets.rows import batches
+from stages.datasets.rows import batches
 
 Entry = dict[str, Any]
 

@@ -6,9 +6,9 @@ from itertools import combinations
 from pathlib import Path
 
 from schemas.errors import RmotError, UsageError
-from stages.common.datasets.base import are_siblings
-from stages.common.datasets.rules import KNOWN_CLASSES, class_name
 from stages.common.text import check_text_file
+from stages.datasets.base import are_siblings
+from stages.datasets.rules import KNOWN_CLASSES, class_name
 
 _PATTERNS = {"coco": ("*.json",), "refer-kitti": ("predict.txt",)}
 _ROLES = "annotations boxes data det dets detections gt labels predict predictions results tracks"

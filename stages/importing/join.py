@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,13 +10,14 @@ import pyarrow.compute as pc
 
 from schemas import limits
 from schemas.errors import RmotError
+from schemas.facts import Facts
 from schemas.provenance import Source
 from schemas.tables import BOX
 from stages.common.boxes import Array
-from stages.common.datasets.box_text import KITTI, MOT, XYXY, box_chunks, check_ids, repeated_row
-from stages.common.datasets.sentence_folders import sentence_in
 from stages.common.progress import log
-from stages.common.spool import Chunks, Spool, distinct, labels_in
+from stages.common.tables.spool import Chunks, Spool, distinct, labels_in
+from stages.datasets.box_text import KITTI, MOT, XYXY, box_chunks, check_ids, repeated_row
+from stages.datasets.sentence_folders import sentence_in
 from stages.importing.coco import coco_chunks
 from stages.importing.settings import ImportSettings
 
@@ -26,7 +26,7 @@ _LAYOUTS = {"mot": MOT, "refer-kitti": MOT, "kitti": KITTI, "xyxy": XYXY}
 
 def read_joined(
     labels: dict[Path, str | None], settings: ImportSettings, source: Source
-) -> tuple[Chunks, dict[str, Any]]:
+) -> tuple[Chunks, Facts]:
     """The boxes of the files that are the keys of `labels`, and their facts."""
     joined, used, queries = Spool(), np.empty(0, np.int64), []
     for file, label in labels.items():
@@ -50,7 +50,7 @@ def read_joined(
             raise RmotError(f"The files hold over {limits.ROWS:,} boxes. Import them in parts.")
     if len(set(queries)) < len(queries):
         raise RmotError("Two files answer one sentence. Import one method's results at a time.")
-    facts = {"queries": queries} if queries else {}
+    facts = Facts(queries=queries) if queries else Facts()
     return partial(_renumbered, joined.chunks, int(0 in used)), facts
 
 

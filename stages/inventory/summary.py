@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from schemas.artifact import Artifact
 from stages.common.boxes import Array, groups
+from stages.common.tables.part import frame_range
 
 _SAMPLES = 32
 _PLACE = ("x", "y", "z", "dx", "dy", "dz")
@@ -71,7 +72,7 @@ class _Object:
 
 
 def summarise(tracks: Artifact, absence: float) -> pa.Table:
-    step = tracks.facts.get("frames", {}).get("step") or 1
+    step = frame_range(tracks)["step"]
     gap = max(absence * tracks.source.rate, step)
     objects: dict[int, _Object] = {}
     for table in tracks.chunks(["frame", "time", "track_id", "label", "map_id", *_PLACE, "points"]):

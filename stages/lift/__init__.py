@@ -4,7 +4,7 @@ from pathlib import Path
 
 from schemas.artifact import Artifact
 from schemas.job import Job
-from stages.common.models import model_ref
+from stages.common.models.hub import model_ref
 from stages.common.progress import progress
 from stages.lift.settings import LiftSettings
 

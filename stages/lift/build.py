@@ -3,17 +3,18 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 
 from schemas.artifact import Artifact
+from schemas.facts import Facts
 from schemas.job import Tables
 from stages.common.boxes import Array
-from stages.common.cameras import Cameras, pycolmap
+from stages.common.media import Video, video_of
+from stages.common.media.cameras import Cameras, pycolmap
 from stages.common.progress import log
-from stages.common.video import Video, video_of
+from stages.common.tables.part import frame_range
 from stages.lift.depth import DepthMaps, ModelDepth, SensorDepth
 from stages.lift.estimate import Estimator
 from stages.lift.lenses import read_lens, rescaled
@@ -28,14 +29,13 @@ from stages.lift.world import World
 
 def build_scene(
     parent: Artifact, folder: Path, settings: LiftSettings
-) -> tuple[Scene, dict[str, Tables], dict[str, Any]]:
+) -> tuple[Scene, dict[str, Tables], Facts]:
     """The scene, its sidecars, and the facts about it."""
     if threads := os.environ.get("OMP_NUM_THREADS"):
         cv2.setNumThreads(int(threads))
     video = video_of(parent.source)
-    part = parent.facts.get("frames", {})
-    stop = part.get("stop") or np.inf
-    frames = video.numbers[(part.get("start", 0) <= video.numbers) & (video.numbers < stop)]
+    part = frame_range(parent)
+    frames = video.numbers[(part["start"] <= video.numbers) & (video.numbers < part["stop"])]
     clock = Clock(video, settings.time_offset)
     colour_lens, depth_lens = kinect_lenses(settings.depth or settings.poses, video.size)
     lens = read_lens(settings.intrinsics, *video.size) if settings.intrinsics else colour_lens
@@ -53,7 +53,7 @@ def build_scene(
     if settings.length:
         scene, metric = scaled_by_length(scene, settings.length, metric), True
     _report(scene.cameras, len(frames))
-    facts = {
+    facts: Facts = {
         "units": "metres" if metric else "arbitrary",
         "dense": bool(maps or settings.point_maps),
     }

@@ -11,11 +11,11 @@ from PIL import Image
 
 from schemas.errors import RmotError
 from stages.common.boxes import Array
-from stages.common.cameras import Cameras, pycolmap, rays
-from stages.common.device import device, inference, on_device
-from stages.common.models import load_pretrained, model_ref
+from stages.common.media import Video
+from stages.common.media.cameras import Cameras, pycolmap, rays
+from stages.common.models.device import device, inference, on_device
+from stages.common.models.hub import load_pretrained, model_ref
 from stages.common.progress import progress
-from stages.common.video import Video
 from stages.lift.locate import Scene
 from stages.lift.recorded import Clock, is_time
 from stages.lift.store import Arrays, Store
@@ -133,7 +133,7 @@ class ModelDepth(DepthMaps):
         kind = getattr(config, "depth_estimation_type", None)
         self.metric = kind == "metric" or config.model_type in _METRIC_MODELS
         self._name, self._fits = name, dict[int, tuple[float, float]]()
-        identity = [video.source.hash, video.source.first_frame, model_ref(name).revision, GRID]
+        identity = [video.source.pixels_key, model_ref(name).revision, GRID]
         self._store = Store(folder, "depth", identity)
         self.frames = frames[:: max(round(_MODEL_SECONDS * video.source.rate), 1)]
         for frame in progress(self.frames, "Estimating depth", len(self.frames)):

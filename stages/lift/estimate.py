@@ -8,16 +8,16 @@ import numpy as np
 
 from schemas.hashing import hash_value
 from stages.common.boxes import Array
-from stages.common.cameras import Cameras, lens_text, pycolmap
-from stages.common.video import Video
+from stages.common.media import Video
+from stages.common.media.cameras import Cameras, lens_text, pycolmap
 from stages.lift.field import Field, pack, unpack
 from stages.lift.lenses import estimate_lens, rescaled
-from stages.lift.pairs import Pairs
+from stages.lift.pairs import KeyFrameMatches
 from stages.lift.path import with_followers
 from stages.lift.settings import LiftSettings
 from stages.lift.sfm import window_fields
 from stages.lift.triangulate import triangulate
-from stages.lift.views import Views
+from stages.lift.views import KeyFrameViews
 from stages.lift.world import World, windows
 
 _VERSION = 3
@@ -36,8 +36,8 @@ class Estimator:
         settings: LiftSettings,
     ) -> None:
         self._video, self._settings = video, settings
-        self._views = Views(folder, video, frames, lens)
-        self._pairs = Pairs(self._views)
+        self._views = KeyFrameViews(folder, video, frames, lens)
+        self._pairs = KeyFrameMatches(self._views)
 
     @cached_property
     def lens(self) -> pycolmap.Camera:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from stages.common.boxes import Array
-from stages.common.video import Frame
+from stages.common.media import Frame
 
 PIXELS = 512 * 384
 """Frames are scaled down to this area. Thresholds in pixels are at that size."""

@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from stages.common.boxes import Array
-from stages.common.cameras import rotate
+from stages.common.media.cameras import rotate
 from stages.lift.field import Field
 
 _NEAREST = 4

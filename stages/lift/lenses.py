@@ -8,7 +8,7 @@ import numpy as np
 
 from schemas.errors import RmotError, UsageError
 from stages.common.boxes import Array
-from stages.common.cameras import lens_from_text, pycolmap
+from stages.common.media.cameras import lens_from_text, pycolmap
 from stages.common.text import read_text
 from stages.lift.features import fit_fundamental
 

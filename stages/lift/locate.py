@@ -10,8 +10,8 @@ from pycocotools import mask as coco
 
 from schemas.tables import MASK, POINTS
 from stages.common.boxes import Array, boxes_of, centres, groups, sizes
-from stages.common.cameras import Cameras, rays
-from stages.common.video import Video
+from stages.common.media import Video
+from stages.common.media.cameras import Cameras, rays
 
 POINTS_PER_BOX = 48
 _VOXEL = 0.01

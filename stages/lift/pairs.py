@@ -9,10 +9,10 @@ from scipy.cluster.vq import kmeans2
 
 from schemas.hashing import hash_value
 from stages.common.boxes import Array, groups
-from stages.common.encoders import unit
+from stages.common.models.encoders import unit
 from stages.common.progress import progress
 from stages.lift.store import Arrays
-from stages.lift.views import Views
+from stages.lift.views import KeyFrameViews
 
 Matches = dict[tuple[int, int], Array]
 """For a later and an earlier key frame, the (n, 2) indices of their matched features."""
@@ -26,10 +26,10 @@ _APART = 3
 _WORDS = 32
 
 
-class Pairs:
+class KeyFrameMatches:
     """Each key frame's matches with earlier ones. They stay on disk until they are asked for."""
 
-    def __init__(self, views: Views) -> None:
+    def __init__(self, views: KeyFrameViews) -> None:
         self.views = views
         self.name = hash_value(views.keys.tolist())
         candidates = views.store.remembered(f"candidates {self.name}", self._retrieve)["revisits"]
@@ -85,7 +85,7 @@ class Pairs:
         return {"revisits": revisits}
 
 
-def _signatures(views: Views) -> Array:
+def _signatures(views: KeyFrameViews) -> Array:
     """A VLAD vector for each key frame (Jégou et al. 2010), on words learnt from this video."""
     spread = views.keys[:: len(views.keys) // 40 + 1]
     sample = np.concatenate([views.features(key).descriptors[::4] for key in spread])

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from stages.common.boxes import Array
-from stages.common.cameras import Cameras, rays
-from stages.common.encoders import unit
+from stages.common.media.cameras import Cameras, rays
+from stages.common.models.encoders import unit
 from stages.lift.lenses import rescaled
 from stages.lift.turning import fit_rotation
 

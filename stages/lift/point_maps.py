@@ -12,8 +12,8 @@ import numpy as np
 
 from schemas.errors import RmotError
 from stages.common.boxes import Array, groups
-from stages.common.cameras import Cameras, pycolmap
-from stages.common.video import Video
+from stages.common.media import Video
+from stages.common.media.cameras import Cameras, pycolmap
 from stages.lift.depth import grid_pixels, grid_size, on_grid
 from stages.lift.field import Field
 from stages.lift.lenses import centred_lens

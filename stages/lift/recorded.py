@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from schemas.errors import RmotError
 from stages.common.boxes import Array
-from stages.common.cameras import Cameras, pycolmap
+from stages.common.media import Video
+from stages.common.media.cameras import Cameras, pycolmap
+from stages.common.media.folder import EPOCH, FrameFolder, ticks_per_second
 from stages.common.text import read_text
-from stages.common.video import Video
-from stages.common.video.folder import EPOCH, FrameFolder, ticks_per_second
 from stages.lift.lenses import read_lens, rescaled
 from stages.lift.path import resampled
 

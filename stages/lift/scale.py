@@ -4,7 +4,7 @@ import numpy as np
 
 from schemas.errors import RmotError
 from stages.common.boxes import groups
-from stages.common.cameras import Cameras, rays
+from stages.common.media.cameras import Cameras, rays
 from stages.common.progress import log
 from stages.lift.depth import DepthMaps
 from stages.lift.locate import Scene

@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from stages.common.boxes import Array, groups
-from stages.common.cameras import pycolmap
+from stages.common.media.cameras import pycolmap
 from stages.lift.field import Field
-from stages.lift.pairs import Matches, Pairs
+from stages.lift.pairs import KeyFrameMatches, Matches
 from stages.lift.triangulate import triangulate
 from stages.lift.turning import only_turns, turning_fields
 
@@ -20,7 +20,7 @@ _MIN_POINTS = 10
 _DEPTH_JUMP = 3
 
 
-def window_fields(pairs: Pairs, keys: Array, lens: pycolmap.Camera) -> list[Field]:
+def window_fields(pairs: KeyFrameMatches, keys: Array, lens: pycolmap.Camera) -> list[Field]:
     """Fields that between them hold each of `keys`.
 
     What structure from motion leaves out or apart is tied on by rotation, at its best matches.
@@ -35,7 +35,9 @@ def window_fields(pairs: Pairs, keys: Array, lens: pycolmap.Camera) -> list[Fiel
     return fields + (turning_fields(pairs, np.array(members), ties, lens) if members else [])
 
 
-def _reconstruct(pairs: Pairs, keys: Array, matches: Matches, lens: pycolmap.Camera) -> list[Field]:
+def _reconstruct(
+    pairs: KeyFrameMatches, keys: Array, matches: Matches, lens: pycolmap.Camera
+) -> list[Field]:
     with tempfile.TemporaryDirectory(prefix="rmot-") as name:
         folder = Path(name)
         with pycolmap.Database.open(folder / "window.db") as database:
@@ -72,7 +74,11 @@ def _solid_parts(field: Field) -> list[Field]:
 
 
 def _fill(
-    database: pycolmap.Database, pairs: Pairs, keys: Array, matches: Matches, lens: pycolmap.Camera
+    database: pycolmap.Database,
+    pairs: KeyFrameMatches,
+    keys: Array,
+    matches: Matches,
+    lens: pycolmap.Camera,
 ) -> None:
     lens.camera_id, lens.has_prior_focal_length = 1, True
     database.write_camera(lens, use_camera_id=True)

@@ -7,11 +7,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from stages.common.boxes import Array
-from stages.common.cameras import pycolmap, rays
-from stages.common.encoders import unit
+from stages.common.media.cameras import pycolmap, rays
+from stages.common.models.encoders import unit
 from stages.lift.field import Field
 from stages.lift.pairs import Matches
-from stages.lift.views import Views
+from stages.lift.views import KeyFrameViews
 
 _ERROR_PIXELS = 3.0
 _MIN_SPREAD = np.radians(1.0)
@@ -19,7 +19,7 @@ _MIN_SPREAD = np.radians(1.0)
 
 
 def triangulate(
-    field: Field, views: Views, matches: Matches, lenses: list[pycolmap.Camera]
+    field: Field, views: KeyFrameViews, matches: Matches, lenses: list[pycolmap.Camera]
 ) -> Field:
     """Give the field every point that its cameras see from far enough apart, and agree on."""
     features = [views.features(frame) for frame in field.frames]

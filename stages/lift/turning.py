@@ -6,9 +6,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.transform import Rotation
 
 from stages.common.boxes import Array, groups
-from stages.common.cameras import pycolmap, rays
+from stages.common.media.cameras import pycolmap, rays
 from stages.lift.field import Field
-from stages.lift.pairs import Matches, Pairs
+from stages.lift.pairs import KeyFrameMatches, Matches
 
 _PARALLAX = np.radians(0.5)
 """What rotations may leave unexplained. It is about a third of the angle at a near point, and
@@ -26,13 +26,13 @@ def fit_rotation(a: Array, b: Array) -> tuple[Array, float]:
     return rotation, float(np.median(errors))
 
 
-def only_turns(pairs: Pairs, matches: Matches, lens: pycolmap.Camera) -> bool:
+def only_turns(pairs: KeyFrameMatches, matches: Matches, lens: pycolmap.Camera) -> bool:
     errors = [error for _, error in _turns(pairs, matches, lens)]
     return not errors or bool(np.quantile(errors, 0.9) < _PARALLAX)
 
 
 def turning_fields(
-    pairs: Pairs, keys: Array, matches: Matches, lens: pycolmap.Camera
+    pairs: KeyFrameMatches, keys: Array, matches: Matches, lens: pycolmap.Camera
 ) -> list[Field]:
     """A field with no points for each group of key frames that matches connect."""
     ends = np.searchsorted(keys, np.reshape(list(matches), (-1, 2)))
@@ -50,7 +50,9 @@ def turning_fields(
     return fields
 
 
-def _turns(pairs: Pairs, matches: Matches, lens: pycolmap.Camera) -> list[tuple[Array, float]]:
+def _turns(
+    pairs: KeyFrameMatches, matches: Matches, lens: pycolmap.Camera
+) -> list[tuple[Array, float]]:
     return [
         fit_rotation(*(rays(lens, pixels) for pixels in pairs.pixels(pair, rows)))
         for pair, rows in matches.items()

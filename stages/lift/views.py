@@ -8,9 +8,9 @@ import numpy as np
 
 from schemas.hashing import hash_value
 from stages.common.boxes import Array
-from stages.common.cameras import lens_text, pycolmap, rays
+from stages.common.media import Video
+from stages.common.media.cameras import lens_text, pycolmap, rays
 from stages.common.progress import Advance, task
-from stages.common.video import Video
 from stages.lift.features import MIN_MATCHES, Features, consistent, extract, match, working_size
 from stages.lift.lenses import rescaled
 from stages.lift.store import Arrays, Store
@@ -25,7 +25,7 @@ _WEAK_MATCHES = 80
 _FOLLOWER_MATCHES = 48
 
 
-class Views:
+class KeyFrameViews:
     """A video's key frames, whose features stay on disk until they are asked for.
 
     The sampled frames between them are followers: each keeps a few matches with the key before it.
@@ -36,7 +36,7 @@ class Views:
     ) -> None:
         self.size = working_size(*video.size)
         self.lens = lens and rescaled(lens, *self.size)
-        identity = [_VERSION, video.source.hash, video.source.first_frame, lens and lens_text(lens)]
+        identity = [_VERSION, video.source.pixels_key, lens and lens_text(lens)]
         self.store = Store(folder, "views", identity)
         self.features = lru_cache(maxsize=32)(self._features)
         self._video = video

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stages.common.boxes import Array
-from stages.common.cameras import Cameras, pycolmap
+from stages.common.media.cameras import Cameras, pycolmap
 from stages.common.progress import progress
 from stages.lift.field import Field
 from stages.lift.graph import Links, align

@@ -7,8 +7,8 @@ from pathlib import Path
 from schemas.artifact import Artifact
 from schemas.errors import UsageError
 from schemas.job import Job
-from stages.common.logits import Logits
 from stages.common.sentences import read_sentences
+from stages.common.tracks.logits import Logits
 from stages.refer.base import Referrer, Tracks
 from stages.refer.survey import Survey
 
@@ -58,6 +58,6 @@ def open_referrer(model: str | None) -> Referrer:
         from stages.refer.default import DefaultReferrer
 
         return DefaultReferrer()
-    from stages.refer.learned import open_checkpoint
+    from stages.refer.trained import open_checkpoint
 
     return open_checkpoint(model)

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from schemas.artifact import Artifact
+from schemas.facts import Facts
 from schemas.provenance import ModelRef, Source
 from stages.common.boxes import Array, boxes_of
-from stages.common.matches import Windows
-from stages.common.stretches import Stretch
+from stages.common.tables.stretches import Stretch
+from stages.common.tracks.windows import Windows
 from stages.refer.survey import Survey
 
 
@@ -93,11 +94,11 @@ class Tracks:
     @cached_property
     def owners(self) -> Array:
         """Each window's place among all the video's tracks."""
-        return np.searchsorted(self.survey.lives.ids, self.windows.track_ids)
+        return np.searchsorted(self.survey.spans.ids, self.windows.track_ids)
 
     def by_track(self, values: Array) -> Array:
         """For each of the video's tracks, the sum over all its life of a value for each window."""
-        sums = np.bincount(self.owners, values * self.own, len(self.survey.lives.ids))
+        sums = np.bincount(self.owners, values * self.own, len(self.survey.spans.ids))
         return sums if self._stretch.is_whole else self.survey.total(sums)
 
 
@@ -113,7 +114,7 @@ class Referrer(Protocol):
         """Every set of weights that decides the result."""
 
     @property
-    def facts(self) -> Mapping[str, Any]:
+    def facts(self) -> Facts:
         """What later stages should know about it."""
 
     @property

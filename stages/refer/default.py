@@ -3,26 +3,26 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from schemas.facts import Facts
 from schemas.hashing import hash_file
 from schemas.provenance import ModelRef
 from stages.common.boxes import Array
-from stages.common.models import MINILM, SIGLIP, model_ref
-from stages.refer.advice import advise_on_kinds, advise_on_looks
+from stages.common.models.hub import MINILM, SIGLIP, model_ref
 from stages.refer.base import Scorer, Tracks
-from stages.refer.judge import Judge
-from stages.refer.reading import read
-from stages.refer.reading.tagger import WEIGHTS
-from stages.refer.scene import Scene
+from stages.refer.judging.advice import advise_on_kinds, advise_on_looks
+from stages.refer.judging.judge import Judge
+from stages.refer.judging.scene import Scene
+from stages.refer.language import read
+from stages.refer.language.tagger import WEIGHTS
 from stages.refer.survey import Survey
 
 
 class DefaultReferrer:
-    facts: Mapping[str, Any] = MappingProxyType({})
+    facts = Facts()
     sidecars: Mapping[str, pa.Table] = MappingProxyType({})
 
     @cached_property

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from stages.common.boxes import Array
-from stages.common.camera_motion import CameraMotion, camera_motion
-from stages.common.matches import window_frames
-from stages.common.video import video_of
+from stages.common.media import video_of
+from stages.common.media.camera_motion import CameraMotion, camera_motion
+from stages.common.tracks.windows import window_frames
 from stages.refer.base import Tracks
 from stages.refer.parallax import parallax
 
@@ -31,7 +31,7 @@ class Ego:
     """(frames, 2): how far turning has shifted the background so far, in focal lengths."""
     blind: Array
     """Whether no image tells how the camera turned."""
-    gauged: Array
+    parallax_speed: Array
     """Metres a second by parallax; NaN where it was not measured."""
     travelling: Array
     """Whether the camera is driven or carried forwards, so that near things pass it."""
@@ -61,20 +61,22 @@ def ego_motion(tracks: Tracks) -> Ego:
     centre = complex(*tracks.size / 2)
     shift = (background.zoom * centre + background.shift - centre) / tracks.focal
     steps = np.where(background.known[:, None], np.column_stack([shift.real, shift.imag]), np.nan)
-    gauged = np.where(background.known, 0.0, np.nan)
+    parallax_speed = np.where(background.known, 0.0, np.nan)
     pairs = _pairs(tracks, background)
     for (first, last), found in zip(
         pairs - start, parallax(tracks, pairs) if len(pairs) else (), strict=True
     ):
         span = slice(first + 1, last + 1)
-        gauged[span] = found[2] * rate / (last - first)
+        parallax_speed[span] = found[2] * rate / (last - first)
         if found[2] > 0 or not background.known[span].all():
             steps[span] = found[:2] / (last - first)
     near = np.convolve(~np.isnan(steps[:, 0]), np.ones(2 * round(rate / 2) + 1))
     blind = near[round(rate / 2) :][: len(steps)] == 0
     steps = np.column_stack([_filled(column) for column in steps.T]) * ~blind[:, None]
-    travelling = _mostly(_filled(gauged) > _TRAVELLING, round(rate))
-    return Ego(background, steps.cumsum(0), blind & background.known.any(), gauged, travelling)
+    travelling = _mostly(_filled(parallax_speed) > _TRAVELLING, round(rate))
+    return Ego(
+        background, steps.cumsum(0), blind & background.known.any(), parallax_speed, travelling
+    )
 
 
 def _pairs(tracks: Tracks, background: CameraMotion) -> Array:
@@ -125,18 +127,18 @@ def ego_speed(tracks: Tracks, ego: Ego, closing: Array, spread: Array, trust: Ar
     if not ego.travelling.any():
         return np.zeros(len(closing))
     length, start = window_frames(tracks.source.rate), ego.background.start
-    slots = (np.arange(len(ego.gauged)) + start) // length - start // length
+    slots = (np.arange(len(ego.parallax_speed)) + start) // length - start // length
     own = slots[tracks.windows.firsts - start]
     votes, seen = np.zeros((2, slots[-1] + 1, len(_SPEEDS)))
-    measured = ~np.isnan(ego.gauged)
-    gauged = ego.gauged[measured].clip(0)
+    measured = ~np.isnan(ego.parallax_speed)
+    parallax_speed = ego.parallax_speed[measured].clip(0)
     for index, speed in enumerate(_SPEEDS):
         width = np.hypot(spread, 0.12 * speed + 0.5)
         vote = (
             trust * np.exp(-0.5 * ((closing - speed) / width) ** 2) * (0.12 * speed + 0.5) / width
         )
         votes[:, index] = np.bincount(own, vote, len(votes))
-        misfit = np.log1p(((gauged - speed) / (0.1 * (gauged + speed) + 0.5)) ** 2)
+        misfit = np.log1p(((parallax_speed - speed) / (0.1 * (parallax_speed + speed) + 0.5)) ** 2)
         seen[:, index] = np.bincount(slots[measured], -misfit / length, len(votes))
     path = _likeliest_path(seen + _VOTES * np.log1p(5 * votes))
     return np.where(ego.travelling[tracks.windows.firsts - start], path[own], 0)

@@ -7,11 +7,11 @@ import numpy as np
 from stages.common.boxes import Array, centres
 from stages.refer.base import Tracks
 from stages.refer.ego import Ego, ego_motion, ego_speed
+from stages.refer.language.nouns import noun
 from stages.refer.paths import drifts
-from stages.refer.reading.nouns import noun
 
 # What a thing that stands still may seem to do. Set on KITTI's training videos.
-_FIDGET = 0.25
+STATIC_SPEED_NOISE = 0.25
 """Its own heights a second."""
 _TURN_ERROR, _TRAVEL_ERROR = 0.25, 0.45
 """Shares of the speed at which the camera's turning and its travel sweep it along."""
@@ -52,10 +52,11 @@ def measure_motion(tracks: Tracks) -> Motion:
     speed = ego_speed(tracks, ego, -drift[:, 2], error[:, 2], 1 / (1 + (sideways / 2) ** 2))
     drift += speed[:, None] * np.column_stack([-ray, np.ones(len(ray))])
     drift[speed > 0, 1] = 0  # Every bump tilts the camera, and things on a road do not rise.
-    fidget = (_FIDGET * np.minimum(height, 2.5) + 0.05) * np.where(mobile, 1, 3)
+    static_noise = (STATIC_SPEED_NOISE * np.minimum(height, 2.5) + 0.05) * np.where(mobile, 1, 3)
     swept = _swept(tracks, ego, ray, depth, speed)
     pace = np.linalg.norm(
-        drift / np.sqrt(fidget[:, None] ** 2 + swept + (_STANDARD_ERRORS * error) ** 2), axis=1
+        drift / np.sqrt(static_noise[:, None] ** 2 + swept + (_STANDARD_ERRORS * error) ** 2),
+        axis=1,
     )
     velocity = _velocity(drift, error, ray)
     onward = velocity[:, 2] - velocity[:, 1] * (speed == 0)

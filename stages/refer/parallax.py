@@ -10,10 +10,10 @@ import numpy as np
 
 from stages.common.boxes import Array, sizes
 from stages.common.cache import Cache
+from stages.common.media import video_of
 from stages.common.progress import progress
-from stages.common.video import video_of
 from stages.refer.base import Tracks
-from stages.refer.reading.nouns import noun
+from stages.refer.language.nouns import noun
 
 CAMERA_HEIGHT = 1.6
 """Metres: a car's roof, or a walker's eyes."""
@@ -31,7 +31,7 @@ def parallax(tracks: Tracks, pairs: Array) -> Array:
     NaN where the images do not tell.
     """
     source, horizon = tracks.source, _horizon(tracks)
-    store = Cache(tracks.folder, "parallax", [source.hash, source.first_frame, _VERSION])
+    store = Cache(tracks.folder, "parallax", [source.pixels_key, _VERSION])
     rows = np.searchsorted(tracks.frames, pairs[:, :1] + [0, 1])
     boxes = [tracks.boxes[start:stop] - np.tile(horizon, 2) for start, stop in rows]
     keys = [pair.tobytes() + held.tobytes() for pair, held in zip(pairs, boxes, strict=True)]

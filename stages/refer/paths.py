@@ -7,7 +7,7 @@ box before it would be had the camera only turned; the camera's travel is left i
 import numpy as np
 
 from stages.common.boxes import Array, sizes
-from stages.common.matches import Windows
+from stages.common.tracks.windows import Windows
 from stages.refer.base import Tracks
 from stages.refer.ego import Ego
 

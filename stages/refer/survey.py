@@ -1,22 +1,22 @@
 """What is known of all a video's tracks, while a referrer sees a stretch of it at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from schemas.artifact import Artifact
+from schemas.facts import Facts
 from schemas.provenance import Source
 from schemas.tables import BOX, SCHEMAS
 from stages.common.boxes import Array, boxes_of
-from stages.common.matches import CONTEXT_SECONDS
 from stages.common.progress import progress
-from stages.common.spool import Chunks, labels_in
-from stages.common.stretches import Stretch, stretches
-from stages.common.views import Lives, best_views
+from stages.common.tables.spool import Chunks, labels_in
+from stages.common.tables.stretches import Stretch, stretches
+from stages.common.tracks.views import TrackSpans, best_views
+from stages.common.tracks.windows import CONTEXT_SECONDS
 
 STRETCH_BOXES = 50_000
 _OPTIONAL = ("x", "y", "z", "map_id", "interpolated")
@@ -31,9 +31,7 @@ class Survey:
         folder: Where the cache is.
     """
 
-    def __init__(
-        self, source: Source, facts: Mapping[str, Any], folder: Path, chunks: Chunks
-    ) -> None:
+    def __init__(self, source: Source, facts: Facts, folder: Path, chunks: Chunks) -> None:
         self.source, self.facts, self.folder, self.chunks = source, facts, folder, chunks
         self._sums, self._settled, self._turn = list[Array](), list[Array](), 0
 
@@ -44,7 +42,7 @@ class Survey:
         chunks = partial(artifact.chunks, ["frame", *BOX, "score", "label", "track_id", *optional])
         survey = cls(artifact.source, artifact.facts, folder, chunks)
         if None in survey.labels and artifact.source.hash:
-            from stages.common.naming import name_tracks
+            from stages.common.tracks.naming import name_tracks
 
             return cls(survey.source, survey.facts, folder, name_tracks(artifact, chunks, folder))
         return survey
@@ -54,8 +52,8 @@ class Survey:
         return labels_in(self.chunks())
 
     @cached_property
-    def lives(self) -> Lives:
-        return Lives.of(self.chunks())
+    def spans(self) -> TrackSpans:
+        return TrackSpans.of(self.chunks())
 
     @cached_property
     def views(self) -> pa.Table:

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from schemas.hashing import hash_value
-from stages.common.answers import shown_rows
-from stages.common.palette import PAPER
-from stages.common.part import looked_at
+from stages.common.drawing.palette import PAPER
+from stages.common.media import video_of
 from stages.common.progress import progress
-from stages.common.video import video_of
+from stages.common.tables.part import looked_at
+from stages.common.tracks.answers import shown_rows
 from stages.render.marks import marks_of
 from stages.render.matches import Match, matches_of
 from stages.render.movie import encode

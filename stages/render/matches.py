@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from schemas.artifact import Artifact
 from schemas.tables import BOX
-from stages.common.answers import shown_rows
 from stages.common.boxes import Array, areas, boxes_of, groups
-from stages.common.video import Video
+from stages.common.media import Video
+from stages.common.tracks.answers import shown_rows
 
 SAMPLES = 26
 """How many of a match's boxes are kept, evenly spaced, to draw its path and choose its views."""
@@ -59,7 +59,9 @@ def matches_of(artifact: Artifact) -> list[Match]:
             match.boxes = np.vstack([match.boxes, boxes_of(chunk.select(BOX).take(kept))])
         seen[key] += len(rows)
     order = {query: place for place, query in enumerate(artifact.facts.get("queries", ()))}
-    return sorted(found.values(), key=lambda m: (order.get(m.query, 0), m.frames[0], m.track_id))
+    return sorted(
+        found.values(), key=lambda m: (order.get(m.query or "", 0), m.frames[0], m.track_id)
+    )
 
 
 def sentences_of(artifact: Artifact) -> list[str]:

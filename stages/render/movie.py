@@ -10,12 +10,12 @@ import numpy as np
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from schemas.hashing import hash_file, hash_path
-from stages.common.answers import shown_rows
 from stages.common.boxes import Array
-from stages.common.palette import PAPER, Colour
-from stages.common.part import looked_at
+from stages.common.drawing.palette import PAPER, Colour
+from stages.common.media import Video, video_of
 from stages.common.progress import log, progress
-from stages.common.video import Video, video_of
+from stages.common.tables.part import looked_at
+from stages.common.tracks.answers import shown_rows
 from stages.render.marks import Marks, marks_of
 from stages.render.matches import sentences_of
 from stages.render.outputs import output_of
@@ -34,7 +34,7 @@ _X264 = {"preset": "ultrafast", "x264-params": "cabac=1:deblock=0,0"}
 def write_movie(artifact: Artifact, path: Path, truth: Path | None, queries: Sequence[str]) -> None:
     recipe: list[object] = [hash_file(artifact.path)]
     if truth:
-        from stages.common.datasets import open_dataset
+        from stages.datasets import open_dataset
 
         sequence = open_dataset(truth).sequence(artifact.source.sequence)
         recipe += [list(queries), *map(hash_path, sequence.files)]

@@ -36,7 +36,7 @@ def output_of(artifact: Artifact, path: Path, *recipe: object) -> Output:
     """The picture at `path`, which depends on the artifact's footage and on `recipe`."""
     source = artifact.source
     inputs = [artifact.path, *filter(None, [source.path])]
-    return Output(path, inputs, [VERSION, source.hash, source.fps, source.first_frame, *recipe])
+    return Output(path, inputs, [VERSION, source.pixels_key, source.fps, *recipe])
 
 
 def check_folder(folder: Path) -> None:

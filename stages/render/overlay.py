@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from stages.common.boxes import Array, centres
-from stages.common.drawing import draw_box, draw_mask, draw_path, label, paste, text_size
-from stages.common.palette import GREY, INK, SHADE, Colour
-from stages.common.video import Video
+from stages.common.drawing.palette import GREY, INK, SHADE, Colour
+from stages.common.drawing.shapes import draw_box, draw_mask, draw_path, label, paste, text_size
+from stages.common.media import Video
 from stages.render.marks import Mark, Marks
 
 TRAIL_SECONDS = 1.5

@@ -7,17 +7,17 @@ import numpy as np
 from PIL import Image
 
 from schemas.artifact import Artifact
-from stages.common.answers import shown_rows
 from stages.common.boxes import Array, centres
-from stages.common.drawing import draw_path, label, paste
-from stages.common.palette import GREY, INK, PAPER, SHADE, colour_of
-from stages.common.part import looked_at
+from stages.common.drawing.palette import GREY, INK, PAPER, SHADE, colour_of
+from stages.common.drawing.shapes import draw_path, label, paste
+from stages.common.media import Video, video_of
 from stages.common.progress import progress
-from stages.common.video import Video, video_of
+from stages.common.tables.part import looked_at
+from stages.common.tracks.answers import shown_rows
 from stages.render.marks import marks_of
 from stages.render.matches import Match
 from stages.render.overlay import drawn_frames
-from stages.render.sheet import Section
+from stages.render.pagination import Section
 from stages.render.tiles import Tile, Tiles
 
 VIEWS = 6

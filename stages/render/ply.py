@@ -8,8 +8,8 @@ from numpy.lib.recfunctions import unstructured_to_structured
 
 from schemas.artifact import Artifact
 from stages.common.boxes import Array
-from stages.common.palette import PAPER, colour_of
-from stages.render.scene import XYZ, Scene, columns
+from stages.common.drawing.palette import PAPER, colour_of
+from stages.render.world import XYZ, SceneTables, columns
 
 _PROPERTIES = {
     **dict.fromkeys(XYZ, "float"),
@@ -20,7 +20,7 @@ _TYPES = {"float": "<f4", "uchar": "u1", "int": "<i4"}
 
 
 def write_ply(artifact: Artifact, path: Path) -> None:
-    scene = Scene.of(artifact)
+    scene = SceneTables.of(artifact)
     centres = scene.centres()
     ids = centres["track_id"].to_numpy()
     parts = [

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from schemas.artifact import Artifact
 from schemas.files import Output
-from stages.common.palette import colour_of
-from stages.common.video import video_of
+from stages.common.drawing.palette import colour_of
+from stages.common.media import video_of
 from stages.render.matches import Match, matches_of
 from stages.render.outputs import check_folder, output_of, remove_stale, thumbnail_path
 

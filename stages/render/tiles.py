@@ -10,10 +10,10 @@ from PIL import Image
 
 from stages.common.boxes import Array, centres, groups, sizes
 from stages.common.cache import Cache
-from stages.common.drawing import draw_box, label, paste
-from stages.common.palette import GREY, INK, Colour
+from stages.common.drawing.palette import GREY, INK, Colour
+from stages.common.drawing.shapes import draw_box, label, paste
+from stages.common.media import Video
 from stages.common.progress import progress
-from stages.common.video import Video
 
 
 class Tile(NamedTuple):
@@ -41,7 +41,7 @@ class Tile(NamedTuple):
 
 class Tiles:
     def __init__(self, folder: Path, video: Video, wanted: Iterable[Tile]) -> None:
-        self._store = Cache(folder, "tiles", [video.source.hash, video.source.first_frame])
+        self._store = Cache(folder, "tiles", [video.source.pixels_key])
         missing = [t for t in dict.fromkeys(wanted) if self._store.get([repr(t)]) == [None]]
         by_frame, fresh = groups(np.array([tile.frame for tile in missing])), dict[str, bytes]()
         for frame in progress(video.frames(list(by_frame)), "Cutting pictures", len(by_frame)):

@@ -8,18 +8,17 @@ from operator import itemgetter
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.optimize import linear_sum_assignment
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError, UsageError
-from stages.common import datasets
-from stages.common.answers import answers_to, shown_rows
-from stages.common.boxes import boxes_of, iou
-from stages.common.datasets.base import wording
-from stages.common.datasets.pairing import by_frame, side_by_side
-from stages.common.datasets.rules import class_name, counted_chunks
-from stages.common.palette import PAPER, Colour
-from stages.common.spool import labels_in
+from stages import datasets
+from stages.common.boxes import assign, boxes_of
+from stages.common.drawing.palette import PAPER, Colour
+from stages.common.tables.spool import labels_in
+from stages.common.tracks.answers import answers_to, shown_rows
+from stages.datasets.base import wording
+from stages.datasets.pairing import by_frame, side_by_side
+from stages.datasets.rules import class_name, counted_chunks
 from stages.render.marks import Mark, Marks
 from stages.render.matches import sentences_of
 
@@ -94,13 +93,11 @@ def _judged(
         true_frames, frames = truth["frame"].to_numpy(), found["frame"].to_numpy()
         ids = found["track_id"].to_numpy() if kind in ("tracks", "scores", "calibrated") else None
         for true_rows, rows in zip(*by_frame(truth, found), strict=True):
-            overlap = iou(true_boxes[true_rows], boxes[rows])
-            a, b = linear_sum_assignment(overlap * (overlap >= HIT_IOU), maximize=True)
-            hit = overlap[a, b] >= HIT_IOU
-            for row in np.delete(true_rows, a[hit]):
+            a, b, _ = assign(true_boxes[true_rows], boxes[rows], HIT_IOU)
+            for row in np.delete(true_rows, a):
                 yield true_frames[row], mark(true_boxes[row], MISS)
             for row in rows:
-                verdict = HIT if row in rows[b[hit]] else FALSE
+                verdict = HIT if row in rows[b] else FALSE
                 yield frames[row], mark(boxes[row], verdict, "" if ids is None else ids[row])
 
 

@@ -12,9 +12,9 @@ from scipy.spatial.transform import Rotation
 
 from schemas.artifact import Artifact
 from stages.common.boxes import Array, groups
-from stages.common.palette import colour_of
+from stages.common.drawing.palette import colour_of
 from stages.render.matches import sentences_of
-from stages.render.scene import XYZ, Scene, columns
+from stages.render.world import XYZ, SceneTables, columns
 
 MOST_POINTS = 200_000
 MOST_CAMERAS = 5_000
@@ -22,7 +22,7 @@ MOST_CAMERAS = 5_000
 
 
 def write_viewer(artifact: Artifact, path: Path) -> None:
-    scene, source = Scene.of(artifact), artifact.source
+    scene, source = SceneTables.of(artifact), artifact.source
     centres, cameras = scene.centres(), groups(scene.cameras["map_id"].to_numpy())
     largest_first = sorted(cameras, key=lambda map_id: -len(cameras[map_id]))
     data = {
@@ -37,7 +37,7 @@ def write_viewer(artifact: Artifact, path: Path) -> None:
     path.write_text(text, "utf-8", "replace")
 
 
-def _map(scene: Scene, centres: pa.Table, map_id: int) -> dict[str, Any]:
+def _map(scene: SceneTables, centres: pa.Table, map_id: int) -> dict[str, Any]:
     tables = scene.cloud, scene.cameras, scene.sightings, centres
     cloud, cameras, sightings, centres = (t.filter(pc.field("map_id") == map_id) for t in tables)
     cloud, cameras = _thinned(cloud, MOST_POINTS), _thinned(cameras, MOST_CAMERAS)

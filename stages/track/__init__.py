@@ -12,7 +12,7 @@ from schemas.errors import UsageError
 from schemas.hashing import hash_file
 from schemas.job import Job
 from schemas.provenance import ModelRef
-from stages.common.models import SIGLIP, model_ref
+from stages.common.models.hub import SIGLIP, model_ref
 from stages.track.settings import OFFLINE_WEIGHTS, TrackSettings
 
 __all__ = ["TRACKERS", "TrackSettings", "check_tracker", "track"]
@@ -76,7 +76,7 @@ def _models(settings: TrackSettings) -> list[ModelRef]:
 
 
 def _named(parent: Artifact, tables: Iterable[pa.Table], folder: Path) -> Iterator[pa.Table]:
-    from stages.common.naming import name_tracks
-    from stages.common.spool import Spool
+    from stages.common.tables.spool import Spool
+    from stages.common.tracks.naming import name_tracks
 
     yield from name_tracks(parent, Spool(tables, folder).chunks, folder)()

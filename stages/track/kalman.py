@@ -82,9 +82,9 @@ def update(noise: Noise, states: Any, observed: Any, scores: Any, xp: Any = np) 
     """With the gain of iKUN's equation 4."""
     x, v, p, c, q = states.swapaxes(0, 1)
     total = p + noise.observation(observed, scores)
-    gain, pull, surprise = p / total, c / total, observed - x
+    gain, pull, innovation = p / total, c / total, observed - x
     moments = [p - gain * p, c - gain * c, q - pull * c]
-    return xp.stack([x + gain * surprise, v + pull * surprise, *moments], 1)
+    return xp.stack([x + gain * innovation, v + pull * innovation, *moments], 1)
 
 
 def follow_camera(states: Array, zoom: Array, shift: Array) -> Array:

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from schemas.artifact import Artifact
 from stages.common.boxes import Array, box_columns, boxes_of
-from stages.common.camera_motion import CameraMotion, camera_motion
-from stages.common.crops import crop_features
-from stages.common.encoders import SIGLIP_WIDTH
-from stages.common.video import video_of
+from stages.common.media import video_of
+from stages.common.media.camera_motion import CameraMotion, camera_motion
+from stages.common.models.encoders import SIGLIP_WIDTH
+from stages.common.tracks.crops import crop_features
 from stages.track.arrays import Detections, Tracks
 from stages.track.settings import TrackSettings
 
@@ -72,13 +72,13 @@ def detections_of(
 
     motion = None
     if source.hash and settings.camera_motion:
-        motion = _steady(camera_motion(folder, source, int(frames[0]), int(frames[-1]) + 1))
+        motion = _without_holes(camera_motion(folder, source, int(frames[0]), int(frames[-1]) + 1))
     return Detections(
         frames,
         boxes,
         (scale or score_scale(artifact))(table["score"].to_numpy()),
         source.rate,
-        step=artifact.facts.get("frames", {}).get("step") or _common_step(frames),
+        step=part["step"] if (part := artifact.facts.get("frames")) else _common_step(frames),
         size=(source.width, source.height) if source.width and source.height else None,
         times=None if table["time"].null_count else table["time"].to_numpy(),
         labels=pc.index_in(table["label"], table["label"].unique(), skip_nulls=True)
@@ -96,7 +96,7 @@ def _common_step(frames: Array) -> int:
     return int(np.gcd.reduce(gaps)) if len(gaps) >= 5 else 1
 
 
-def _steady(motion: CameraMotion) -> CameraMotion:
+def _without_holes(motion: CameraMotion) -> CameraMotion:
     """Motion that comes and goes would jerk every track: guess the few holes, or use none."""
     if motion.known.mean() < 0.8:
         return replace(motion, zoom=np.ones_like(motion.zoom), shift=np.zeros_like(motion.shift))

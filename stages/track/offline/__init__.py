@@ -10,7 +10,7 @@ from stages.track.arrays import Detections, Tracks, interpolate
 from stages.track.kalman import DEEPSORT_NOISE
 from stages.track.networks import Weights, load
 from stages.track.neural_noise import noise_from
-from stages.track.offline.chains import Scene
+from stages.track.offline.chains import DetectionIndex
 from stages.track.offline.linking import BUFFER, judge_by, link
 from stages.track.offline.polishing import polish
 from stages.track.settings import OFFLINE_WEIGHTS, TrackSettings
@@ -27,14 +27,14 @@ def track_offline(
     rows = usable(detections)
     if not len(rows):
         return Tracks.of(detections, np.zeros(len(detections.frames), int))
-    scene = Scene(detections.take(rows))
+    indexed = DetectionIndex(detections.take(rows))
     buffer = BUFFER if settings.buffer is None else settings.buffer
-    chains = link(scene, partial(judge_by, weights), buffer)
-    tracks = interpolate(scene.detections, Tracks.of(scene.detections, chains.ids))
-    boxes, kept = polish(weights, scene, chains, tracks)
+    chains = link(indexed, partial(judge_by, weights), buffer)
+    tracks = interpolate(indexed.detections, Tracks.of(indexed.detections, chains.ids))
+    boxes, kept = polish(weights, indexed, chains, tracks)
     if settings.filter:
         noise = noise_from(settings.filter_file, DEEPSORT_NOISE)
-        boxes = smooth(scene.detections, tracks, noise)
+        boxes = smooth(indexed.detections, tracks, noise)
     tracks = replace(tracks, boxes=boxes)[kept]
     if settings.interpolation is False:
         tracks = tracks[~tracks.interpolated]

@@ -9,7 +9,7 @@ from stages.common.boxes import Array
 from stages.track.arrays import spans
 from stages.track.kalman import observe
 from stages.track.networks import columns, in_blocks, squash
-from stages.track.offline.chains import Scene
+from stages.track.offline.chains import DetectionIndex
 from stages.track.offline.ends import CROWD_X, FOOT, HEIGHT, TOP, WIDTH, Ends, X, shape_of
 from stages.track.offline.neighbours import crowding, ranks
 
@@ -21,7 +21,7 @@ _FARTHEST = 3.0
 
 
 @dataclass(frozen=True)
-class Pairs:
+class LinkCandidates:
     """Possible links, each from `tails.rows[i]` to `heads.rows[j]`."""
 
     tails: Ends
@@ -34,31 +34,31 @@ class Pairs:
         return self.tails.rows[self.i], self.heads.rows[self.j]
 
 
-def candidates(scene: Scene, tails: Ends, heads: Ends, reach: float) -> Pairs:
+def candidates(indexed: DetectionIndex, tails: Ends, heads: Ends, reach: float) -> LinkCandidates:
     """For each end, the nearest few of the others that come within `reach` seconds."""
-    detections = scene.detections
+    detections = indexed.detections
     a, b = tails.rows, heads.rows
     first = np.searchsorted(detections.frames[b], detections.frames[a], "right")
     last = np.searchsorted(detections.seconds[b], detections.seconds[a] + reach, "right")
     last = np.minimum(last, np.searchsorted(detections.shots[b], detections.shots[a], "right"))
     counts, found = (last - first).clip(0), []
     batches = np.flatnonzero(np.diff(np.cumsum(counts) // _PAIRS_AT_ONCE)) + 1
-    starts, stops = _outline(scene, tails), _outline(scene, heads)
+    starts, stops = _outline(indexed, tails), _outline(indexed, heads)
     for part in np.split(np.arange(len(a)), batches):
         i, j = spans(first[part], counts[part])
         i, start, stop = part[i], starts[:, part].repeat(counts[part], 1), stops.take(j, 1)
         if detections.motion:
             stop[:4] = observe(detections.carry(b[j], detections.frames[a[i]])).T
-        near, cost = _distances(start, stop, scene.period)
+        near, cost = _distances(start, stop, indexed.period)
         found.append((i[near], j[near], cost))
     i, j, cost = map(np.concatenate, zip(*found, strict=True))
     near = np.minimum(ranks(i, cost), ranks(j, cost)) < _CHOICES
-    return Pairs(tails, heads, i[near], j[near])
+    return LinkCandidates(tails, heads, i[near], j[near])
 
 
-def _outline(scene: Scene, ends: Ends) -> Array:
+def _outline(indexed: DetectionIndex, ends: Ends) -> Array:
     """(7, n): each end's centre, size, velocity and time."""
-    detections, (x, top, foot) = scene.detections, ends.velocity[:, 1, :3].T
+    detections, (x, top, foot) = indexed.detections, ends.velocity[:, 1, :3].T
     time = detections.seconds[ends.rows] - detections.seconds[0]
     return np.array(
         [*observe(detections.boxes[ends.rows]).T, x, (top + foot) / 2, time], np.float32
@@ -76,15 +76,15 @@ def _distances(start: Array, stop: Array, period: float) -> tuple[Array, Array]:
     return near, cost[near] + 0.15 * np.log(gap[near] / period + 1)
 
 
-def describe(scene: Scene, pairs: Pairs, reach: float) -> Array:
+def describe(indexed: DetectionIndex, pairs: LinkCandidates, reach: float) -> Array:
     """Features that do not change with the picture's scale, or when it is mirrored."""
     return in_blocks(
-        lambda i, j: _features(scene, replace(pairs, i=i, j=j), reach), pairs.i, pairs.j
+        lambda i, j: _features(indexed, replace(pairs, i=i, j=j), reach), pairs.i, pairs.j
     )
 
 
-def _features(scene: Scene, pairs: Pairs, reach: float) -> Array:
-    detections, (a, b) = scene.detections, pairs.rows
+def _features(indexed: DetectionIndex, pairs: LinkCandidates, reach: float) -> Array:
+    detections, (a, b) = indexed.detections, pairs.rows
     start, end = shape_of(detections.boxes[a]), shape_of(detections.carry(b, detections.frames[a]))
     drift = pairs.heads.crowd[pairs.j] - pairs.tails.crowd[pairs.i]
     unit = np.sqrt(start * end, where=np.arange(5) >= WIDTH, out=start.copy())
@@ -104,9 +104,9 @@ def _features(scene: Scene, pairs: Pairs, reach: float) -> Array:
         squash(columns(moved[:, :5], moved[:, :5] + means, _in_crowd(moved), *sides)),
         pairs.tails.features[pairs.i],
         pairs.heads.features[pairs.j],
-        _hiding(scene, a, b),
+        _hiding(indexed, a, b),
         aspect,
-        np.log(gap.clip(1e-3) / scene.period) / 2,
+        np.log(gap.clip(1e-3) / indexed.period) / 2,
         np.log(gap.clip(1e-3)) / 2,
         np.tile([np.log(reach) / 2, detections.size is None], (len(a), 1)),
     )
@@ -129,14 +129,14 @@ def _in_crowd(moved: Array) -> Array:
     return centre - moved[..., CROWD_X:]
 
 
-def _hiding(scene: Scene, a: Array, b: Array) -> Array:
+def _hiding(indexed: DetectionIndex, a: Array, b: Array) -> Array:
     """Whether other boxes stand on the straight way across each gap, and so explain it."""
-    detections, step = scene.detections, scene.detections.step
+    detections, step = indexed.detections, indexed.detections.step
     steps = (detections.frames[b] - detections.frames[a]) // step
     gaps, found = np.flatnonzero(steps > 1), np.zeros((len(a), 2, 3))
     a, b, steps = a[gaps], b[gaps], steps[gaps]
     for column, share in enumerate((0.3, 0.7)):
         frames = detections.frames[a] + np.rint(share * steps).astype(int) * step
         boxes = (1 - share) * detections.carry(a, frames) + share * detections.carry(b, frames)
-        found[gaps, column] = crowding(scene.index, frames, boxes)
+        found[gaps, column] = crowding(indexed.neighbours, frames, boxes)
     return 2 * found

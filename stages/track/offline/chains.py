@@ -13,15 +13,17 @@ _SURE_LEAD = 0.45
 """By how much a sure link's IoU exceeds that of any other link of its two boxes."""
 
 
-class Scene:
+class DetectionIndex:
     """Detections, with what linking asks about them again and again."""
 
     def __init__(self, detections: Detections) -> None:
         self.detections = detections
         frames, boxes = detections.frames, detections.boxes
         self.period = detections.step / detections.rate
-        self.index = Neighbours(frames, boxes)
-        self.crowding = crowding(self.index, frames, boxes, detections.scores).astype(np.float32)
+        self.neighbours = Neighbours(frames, boxes)
+        self.crowding = crowding(self.neighbours, frames, boxes, detections.scores).astype(
+            np.float32
+        )
 
 
 class Chains:
@@ -63,12 +65,12 @@ class Chains:
         return Chains(following, sure)
 
 
-def sure_links(scene: Scene) -> Chains:
+def sure_links(indexed: DetectionIndex) -> Chains:
     """Link successive boxes that overlap well and have no rival, whatever their labels."""
-    detections, count = scene.detections, len(scene.detections.frames)
+    detections, count = indexed.detections, len(indexed.detections.frames)
     frames = np.minimum(detections.frames + detections.step, detections.frames[-1])
     moved = detections.carry(np.arange(count), frames)
-    tails, heads, shared = scene.index.overlaps(detections.frames + detections.step, moved)
+    tails, heads, shared = indexed.neighbours.overlaps(detections.frames + detections.step, moved)
     overlap = shared / (areas(moved)[tails] + areas(detections.boxes)[heads] - shared)
     near = overlap > _SURE_IOU - _SURE_LEAD
     tails, heads, overlap = tails[near], heads[near], overlap[near]
@@ -81,12 +83,12 @@ def sure_links(scene: Scene) -> Chains:
     return Chains(following, np.ones(count))
 
 
-def crowd_path(scene: Scene, chains: Chains) -> Array:
+def crowd_path(indexed: DetectionIndex, chains: Chains) -> Array:
     """At each detection's frame: how far (x, y) all tracklets have drifted, and how many tell.
 
     With no video, this is the only sign of a camera that turns or shakes.
     """
-    detections, tails = scene.detections, chains.linked
+    detections, tails = indexed.detections, chains.linked
     tick = np.cumsum(np.diff(detections.frames, prepend=detections.frames[0]) > 0)
     tails = tails[tick[chains.following[tails]] == tick[tails] + 1]
     heads = chains.following[tails]

@@ -7,7 +7,7 @@ import numpy as np
 from stages.common.boxes import Array, centres, sizes
 from stages.track.arrays import Detections
 from stages.track.networks import columns, squash
-from stages.track.offline.chains import Chains, Scene
+from stages.track.offline.chains import Chains, DetectionIndex
 
 _LAGS = np.array([0, 1, 2, 3, 5, 8, 12, 18, 27, 42, 70])
 _MEMORY_SECONDS = np.array([0.06, 0.25, 1.2])
@@ -38,16 +38,18 @@ class Ends:
     """What the link scorer knows of an end by itself."""
 
 
-def ends_at(scene: Scene, chains: Chains, crowd: Array, rows: Array, direction: int) -> Ends:
+def ends_at(
+    indexed: DetectionIndex, chains: Chains, crowd: Array, rows: Array, direction: int
+) -> Ends:
     """Look back (-1) from the last boxes of tracklets, or on (+1) from their first."""
-    detections = scene.detections
+    detections = indexed.detections
     seen, lags = chains.along(rows, _LAGS, direction)
     shapes = shape_of(detections.carry(seen, detections.frames[rows, None]))
     values = np.concatenate([shapes, crowd[:, :2].take(seen, 0)], -1, dtype=np.float32)
     values = values - values[:, :1]
-    scores, crowded = detections.scores[seen].astype(np.float32), scene.crowding.take(seen, 0)
+    scores, crowded = detections.scores[seen].astype(np.float32), indexed.crowding.take(seen, 0)
     times = (detections.seconds[seen] - detections.seconds[rows, None]).astype(np.float32)
-    memory = np.maximum(_MEMORY_SECONDS, _MEMORY_FRAMES * scene.period).astype(np.float32)
+    memory = np.maximum(_MEMORY_SECONDS, _MEMORY_FRAMES * indexed.period).astype(np.float32)
     trust = np.sqrt(np.diff(lags, prepend=-1)) * (scores + 0.05)
     weights = np.exp(-np.abs(times)[:, None] / memory[:, None]) * trust.astype(np.float32)[:, None]
     weights[:, 2] *= (1.1 - crowded[..., 0]) ** 2  # The long view trusts clear boxes.
@@ -56,24 +58,25 @@ def ends_at(scene: Scene, chains: Chains, crowd: Array, rows: Array, direction: 
     centred = times[:, None] - middle
     leverage = weights * centred
     spread = (
-        np.einsum("nmk,nmk->nm", leverage, centred)[..., None] + np.float32(0.1 * scene.period) ** 2
+        np.einsum("nmk,nmk->nm", leverage, centred)[..., None]
+        + np.float32(0.1 * indexed.period) ** 2
     )
     velocity = leverage @ values / spread
     offset = mean - velocity * middle
     misfit = np.abs(values - offset[:, 2:] - velocity[:, 2:] * times[..., None])
     unit = shapes[:, 0, [WIDTH, HEIGHT, HEIGHT, WIDTH, HEIGHT]]
     lengths = (chains.after if direction > 0 else chains.before)[rows] + 1
-    unruly = squash((weights[:, 2:] @ misfit)[:, 0, :5] / unit, 0.02)
+    fit_residual = squash((weights[:, 2:] @ misfit)[:, 0, :5] / unit, 0.02)
     # How far the video's objects stray from straight lines tells dancers from traffic.
     grown = (np.minimum(np.abs(times[:, -1]), 1) * detections.scores[rows]) ** 2
     features = columns(
-        unruly,
-        np.tile(grown @ unruly[:, [X, FOOT, WIDTH]] / (grown.sum() + 0.1), (len(rows), 1)),
+        fit_residual,
+        np.tile(grown @ fit_residual[:, [X, FOOT, WIDTH]] / (grown.sum() + 0.1), (len(rows), 1)),
         np.log(lengths) / 2,
         squash(np.abs(times[:, -1])),
         2 * detections.scores[rows] - 1,
         2 * weights @ scores[..., None] - 1,
-        2 * scene.crowding[rows],
+        2 * indexed.crowding[rows],
         2 * weights[:, 1:2] @ crowded,
         np.log1p(crowd[rows, 2]) / 2,
         margins(detections, detections.boxes[rows]),

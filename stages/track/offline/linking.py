@@ -14,8 +14,8 @@ import numpy as np
 from stages.common.boxes import Array, areas
 from stages.track.arrays import Tracks, interpolate
 from stages.track.networks import Weights, in_blocks, run
-from stages.track.offline.candidates import Pairs, candidates, describe
-from stages.track.offline.chains import Chains, Scene, crowd_path, sure_links
+from stages.track.offline.candidates import LinkCandidates, candidates, describe
+from stages.track.offline.chains import Chains, DetectionIndex, crowd_path, sure_links
 from stages.track.offline.ends import ends_at
 from stages.track.offline.neighbours import ranks
 
@@ -53,36 +53,36 @@ ROUNDS = (
     Round(np.inf, 5, 0.3),
 )
 
-Judge = Callable[[Scene, Chains, Pairs, Array], Array]
+Judge = Callable[[DetectionIndex, Chains, LinkCandidates, Array], Array]
 """Gives the log-odds of each link, from its features."""
 
 
-def link(scene: Scene, judge: Judge, buffer: float = BUFFER) -> Chains:
-    chains = sure_links(scene)
+def link(indexed: DetectionIndex, judge: Judge, buffer: float = BUFFER) -> Chains:
+    chains = sure_links(indexed)
     for plan in ROUNDS:
-        span = max(plan.seconds, plan.frames * scene.period)
-        reach = min(span, buffer + scene.period) + scene.period / 2
-        pairs = _open_pairs(scene, chains, reach, plan)
+        span = max(plan.seconds, plan.frames * indexed.period)
+        reach = min(span, buffer + indexed.period) + indexed.period / 2
+        pairs = _open_pairs(indexed, chains, reach, plan)
         if not len(pairs.i):
             continue
-        odds = judge(scene, chains, pairs, describe(scene, pairs, min(reach, BUFFER)))
+        odds = judge(indexed, chains, pairs, describe(indexed, pairs, min(reach, BUFFER)))
         chance = 1 / (1 + np.exp(-odds.clip(-30, 30)))
         made = chance > plan.least
         made &= (ranks(pairs.i, 1 - chance) == 0) & (ranks(pairs.j, 1 - chance) == 0)
         tails, heads = (rows[made] for rows in pairs.rows)
         chains = chains.joined(tails, heads, chance[made])
-    return _adopt_scraps(scene, chains)
+    return _adopt_scraps(indexed, chains)
 
 
-def _adopt_scraps(scene: Scene, chains: Chains) -> Chains:
+def _adopt_scraps(indexed: DetectionIndex, chains: Chains) -> Chains:
     """A link may leap over short pieces of its own object. Give the track those boxes."""
-    detections, lengths = scene.detections, chains.before + chains.after + 1
+    detections, lengths = indexed.detections, chains.before + chains.after + 1
     tracks = interpolate(detections, Tracks.of(detections, chains.ids))
     holes = tracks[tracks.interpolated]
-    hole, rows, shared = scene.index.overlaps(holes.frames, holes.boxes)
+    hole, rows, shared = indexed.neighbours.overlaps(holes.frames, holes.boxes)
     overlap = shared / (areas(holes.boxes)[hole] + areas(detections.boxes)[rows] - shared)
     owners = holes.rows[hole]
-    overlap *= lengths[rows] < np.minimum(lengths[owners], _SCRAP_REACH / scene.period)
+    overlap *= lengths[rows] < np.minimum(lengths[owners], _SCRAP_REACH / indexed.period)
     fits = (overlap > 0.5) & (ranks(hole, 2 - overlap) == 0) & (ranks(rows, 2 - overlap) == 0)
     ids, confidence = chains.ids.copy(), chains.confidence.copy()
     ids[rows[fits]], confidence[rows[fits]] = ids[owners[fits]], confidence[owners[fits]]
@@ -91,22 +91,28 @@ def _adopt_scraps(scene: Scene, chains: Chains) -> Chains:
     return Chains(following, confidence)
 
 
-def _open_pairs(scene: Scene, chains: Chains, reach: float, plan: Round) -> Pairs:
+def _open_pairs(
+    indexed: DetectionIndex, chains: Chains, reach: float, plan: Round
+) -> LinkCandidates:
     shortest = _SCRAP if plan.seconds > _SCRAP_REACH else 1
-    crowd, fit = crowd_path(scene, chains), chains.before + chains.after + 1 >= shortest
+    crowd, fit = crowd_path(indexed, chains), chains.before + chains.after + 1 >= shortest
     if plan.seconds > _FAINT_REACH:
-        fit &= np.bincount(chains.ids, scene.detections.scores**4)[chains.ids] >= _FAINT
-    tails = ends_at(scene, chains, crowd, np.flatnonzero(fit & (chains.after == 0)), -1)
-    heads = ends_at(scene, chains, crowd, np.flatnonzero(fit & (chains.before == 0)), 1)
-    return candidates(scene, tails, heads, reach)
+        fit &= np.bincount(chains.ids, indexed.detections.scores**4)[chains.ids] >= _FAINT
+    tails = ends_at(indexed, chains, crowd, np.flatnonzero(fit & (chains.after == 0)), -1)
+    heads = ends_at(indexed, chains, crowd, np.flatnonzero(fit & (chains.before == 0)), 1)
+    return candidates(indexed, tails, heads, reach)
 
 
 def judge_by(
-    weights: Weights, scene: Scene, chains: Chains, pairs: Pairs, features: Array
+    weights: Weights,
+    indexed: DetectionIndex,
+    chains: Chains,
+    pairs: LinkCandidates,
+    features: Array,
 ) -> Array:
     tails = chains.along(pairs.tails.rows, _LABEL_LAGS, -1)[0].T.take(pairs.i, 1)
     heads = chains.along(pairs.heads.rows, _LABEL_LAGS, 1)[0].T.take(pairs.j, 1)
-    clash = scene.detections.clash(tails, heads).sum(0) / len(_LABEL_LAGS)
+    clash = indexed.detections.clash(tails, heads).sum(0) / len(_LABEL_LAGS)
     logits = in_blocks(partial(run, weights, "link"), features)[:, 0] - _CLASH * clash
     return marginal_odds(logits, pairs.i, pairs.j, lambda at, values: np.bincount(at, values)[at])
 

@@ -13,6 +13,7 @@ from scipy.spatial import KDTree
 from schemas.artifact import Artifact
 from schemas.errors import UsageError
 from stages.common.boxes import Array, groups
+from stages.common.tables.part import frame_range
 from stages.track.settings import TrackSettings
 
 
@@ -28,7 +29,7 @@ def track_by_points(
     """Yield every box with an id. An unseen object is kept for `memory` frames, or the buffer."""
     if artifact.kind != "lifted":
         raise UsageError("ego3dt tracks in 3D. Give it the file that `rmot lift` writes.")
-    step = artifact.facts.get("frames", {}).get("step") or 1
+    step = frame_range(artifact)["step"]
     memory = max(
         memory if settings.buffer is None else settings.buffer * artifact.source.rate, step
     )

@@ -11,9 +11,9 @@ import pyarrow as pa
 from schemas.artifact import Artifact
 from schemas.errors import UsageError
 from stages.common.boxes import Array
-from stages.common.cameras import Cameras
-from stages.common.crops import crop_features
+from stages.common.media.cameras import Cameras
 from stages.common.progress import task
+from stages.common.tracks.crops import crop_features
 from stages.track.arrays import Detections, Tracks, interpolate
 from stages.track.flat import offline
 from stages.track.offline import track_offline

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stages.common.boxes import Array, areas, groups
-from stages.common.encoders import SIGLIP_WIDTH
+from stages.common.models.encoders import SIGLIP_WIDTH
 from stages.track.arrays import Detections
 from stages.track.spatial.objects import Objects, find_leaders
 from stages.track.spatial.sightings import Sightings

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from stages.common.boxes import Array, boxes_of, centres, groups, sizes
-from stages.common.cameras import Cameras, rays, rotate
+from stages.common.media.cameras import Cameras, rays, rotate
 
 _BORDER = 0.01
 """Of the frame's side: a box that ends this near the border may go on beyond it."""
@@ -118,8 +118,8 @@ def side_errors(a: Sightings, b: Sightings) -> tuple[Array, Array]:
     errors = (np.concatenate([middles - halves, middles + halves], axis=-1) - b.spans) / scale
     larger = errors * [-1, -1, 1, 1] > 0
     errors *= np.where(np.where(larger, b.cut, a.cut), _CUT_WEIGHT, 1)
-    surprises = np.log(np.linalg.norm(points, axis=-1).clip(1e-12) / b.distances) / b.doubts
-    depth_costs = _DEPTH_COST**2 * (_DEPTH_STEPS[:, None] ** 2 + surprises**2) / 2
+    residuals = np.log(np.linalg.norm(points, axis=-1).clip(1e-12) / b.distances) / b.doubts
+    depth_costs = _DEPTH_COST**2 * (_DEPTH_STEPS[:, None] ** 2 + residuals**2) / 2
     costs = (errors**2).mean(-1) + depth_costs
     best, every = costs.argmin(0), np.arange(len(axes))
     return errors[best, every], np.sqrt(costs[best, every])

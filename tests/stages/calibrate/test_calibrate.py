@@ -7,8 +7,8 @@ import pytest
 
 from schemas.artifact import Artifact
 from stages import refer
-from stages.common.calibration import TRAINING, pseudo_frequencies
-from stages.common.matches import sigmoid
+from stages.common.models.calibration import TRAINING, pseudo_frequencies
+from stages.common.tracks.windows import sigmoid
 from tests.samples import write_boxes
 
 KNOWN, FREQUENCIES = ["red cars", "people walking", "parked trucks"], np.array([0.7, 0.2, 0.1])

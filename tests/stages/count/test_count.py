@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from schemas.provenance import Source
-from stages.common.palette import colour_of
+from stages.common.drawing.palette import colour_of
 from stages.count import CountSettings, Line, tally
 from tests.samples import write_boxes, write_video
 

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from schemas.provenance import Source
-from stages.common.datasets.scoring import METRICS
+from stages.datasets.scoring import METRICS
 from tests.samples import write_boxes, write_video
 
 LEFT, RIGHT = [10, 10, 40, 60], [100, 10, 130, 60]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from schemas.artifact import Artifact
-from stages.common import spool
+from stages.common.tables import spool
 from tests.samples import write_video
 
 

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from schemas.artifact import Artifact
 from schemas.tables import MASK
-from stages.common.cameras import Cameras, lens_from_text
+from stages.common.media.cameras import Cameras, lens_from_text
 from stages.lift import LiftSettings, lift, sfm
 from stages.lift.locate import POINTS_PER_BOX, Scene
 from tests import room

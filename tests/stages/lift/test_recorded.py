@@ -4,8 +4,8 @@ from PIL import Image
 from scipy.spatial import KDTree
 
 from schemas.artifact import Artifact
-from stages.common.cameras import lens_from_text, lens_text, pycolmap
-from stages.common.video import open_video
+from stages.common.media import open_video
+from stages.common.media.cameras import lens_from_text, lens_text, pycolmap
 from stages.lift.lenses import read_lens
 from tests import room
 from tests.samples import write_boxes

@@ -9,9 +9,10 @@ import pytest
 from schemas.artifact import Artifact
 from schemas.provenance import Source
 from stages.calibrate import CalibrateSettings, calibrate
-from stages.common import logits, spool
+from stages.common.tables import spool
+from stages.common.tracks import logits
 from stages.refer import ReferSettings, refer, survey
-from stages.refer.explanation import explain
+from stages.refer.judging.explanation import explain
 from tests.samples import write_boxes
 
 SENTENCES = (

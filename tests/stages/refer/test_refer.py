@@ -5,8 +5,8 @@ import pytest
 
 from schemas.artifact import Artifact
 from schemas.provenance import Source
-from stages.common.logits import read_logits, referred_tracks
-from stages.common.vocabulary import COCO
+from stages.common.models.vocabulary import COCO
+from stages.common.tracks.logits import read_logits, referred_tracks
 from stages.refer import ReferSettings, refer
 from tests.samples import write_boxes
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from schemas.artifact import Artifact
-from stages.common.palette import colour_of
+from stages.common.drawing.palette import colour_of
 from stages.render import render, thumbnail_path, thumbnails
 from stages.render.matches import Match, matches_of
-from stages.render.sheet import ROWS, paginate
+from stages.render.pagination import ROWS, paginate
 from tests.samples import write_boxes
 
 

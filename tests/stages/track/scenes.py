@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from stages.track import TrackSettings, recipes
+from stages.track import TrackSettings
 from stages.track.arrays import Detections
 from stages.track.offline import track_offline
+from stages.track.online import recipes
 
 FLAT = ("offline", "neuralsort", "bytetrack", "ocsort", "deepsort")
 

@@ -7,13 +7,13 @@ import pytest
 from benchmarks.tracking import ours, peer
 from benchmarks.tracking_rows import cases, measure
 from stages.common.boxes import box_columns
-from stages.common.datasets.scoring import pool, score
+from stages.datasets.scoring import pool, score
 from stages.track import TrackSettings
 from stages.track.offline import track_offline
-from stages.track.training.clips import Clip
-from stages.track.training.detector import detect
-from stages.track.training.offline import fit_links, fit_polish, lessons_from
-from stages.track.training.streets import street
+from stages.train.tracker.clips import Clip
+from stages.train.tracker.detector import detect
+from stages.train.tracker.offline import fit_links, fit_polish, lessons_from
+from stages.train.tracker.streets import street
 from tests.stages.track.scenes import run
 
 

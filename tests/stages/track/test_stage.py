@@ -9,7 +9,7 @@ import pytest
 from schemas.artifact import Artifact
 from schemas.provenance import Source
 from schemas.tables import MASK
-from stages.track import TrackSettings, track, windows
+from stages.track import TrackSettings, stitching, track
 from tests.samples import write_boxes, write_video
 from tests.stages.track.scenes import FLAT, walkers
 
@@ -67,7 +67,7 @@ def test_any_scale_of_scores_serves(tmp_path, gain, offset):
 
 
 @pytest.mark.parametrize("tracker", ["offline", "bytetrack"])
-def test_windows_give_the_ids_of_one_pass(tmp_path, monkeypatch, tracker):
+def test_stretches_give_the_ids_of_one_pass(tmp_path, monkeypatch, tracker):
     lives = [range(start, start + 150) for start in range(0, 500, 37)]
     paths = [([f for f in life if f % 23], (0, 100 * n), (1, 0)) for n, life in enumerate(lives)]
     frames, boxes, _ = walkers(*paths)
@@ -78,8 +78,8 @@ def test_windows_give_the_ids_of_one_pass(tmp_path, monkeypatch, tracker):
     path.with_name("t.parquet").unlink()
     chunks = Artifact.chunks
     monkeypatch.setattr(Artifact, "chunks", lambda *asked, **_: chunks(*asked, rows=64))
-    monkeypatch.setattr(windows, "WINDOW_BOXES", 100)
-    assert len(list(windows.stretches(Artifact.open(path).chunks(), 100, 21))) > 3
+    monkeypatch.setattr(stitching, "STRETCH_BOXES", 100)
+    assert len(list(stitching.stretches(Artifact.open(path).chunks(), 100, 21))) > 3
     assert tracked(path, tracker=tracker).equals(whole)
 
 

@@ -1,0 +1,1 @@
+"""Shapes, text and colours for everything that rmot draws."""

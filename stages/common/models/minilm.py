@@ -1,0 +1,119 @@
+"""The multilingual MiniLM, in NumPy.
+
+A sentence is 20 ms of arithmetic, where loading a runtime and a vocabulary of 250,000 pieces takes
+three seconds. So this reads the weights in place, and only the pieces that the texts can hold.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+
+from stages.common.boxes import Array, groups
+from stages.common.cache import Cache
+from stages.common.models.hub import MINILM, PINNED, model_folder, models_cache
+
+LAYERS, _HEADS, _POSITIONS = 12, 12, 512
+_START, _END, _UNKNOWN = 0, 2, 3
+_LONGEST_PIECE = 16
+_TOKENS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True)
+class Tokens:
+    pieces: list[str]
+    """Without the start and end marks. A piece that begins a word begins with "▁"."""
+    states: Array
+    """(pieces + 2, layers asked for, 384), with the marks."""
+
+
+def encode(texts: Sequence[str], layers: Sequence[int] = (LAYERS,)) -> list[Tokens]:
+    """Each text's pieces, and their states after the given layers. Pieces past 510 are dropped."""
+    pieces, ids = _tokenize(texts)
+    states: dict[int, Array] = {}
+    for length, same in groups(np.array([len(row) for row in ids], int)).items():
+        for batch in np.array_split(same, -(-len(same) * length // _TOKENS_AT_ONCE)):
+            states.update(
+                zip(batch, _forward(np.array([ids[i] for i in batch]), layers), strict=True)
+            )
+    return [Tokens(pieces[index], states[index]) for index in range(len(texts))]
+
+
+def _tokenize(texts: Sequence[str]) -> tuple[list[list[str]], list[list[int]]]:
+    normal = [" ".join(normalizers.NFKC().normalize_str(text).split()) for text in texts]
+    words = {f"▁{word}" for text in normal for word in text.split()}
+    spans = {w[i : i + n + 1] for w in words for i in range(len(w)) for n in range(_LONGEST_PIECE)}
+    vocabulary = _vocabulary()
+    held = np.flatnonzero(pc.is_in(vocabulary["piece"], pa.array(spans, pa.string())))
+    held = np.concatenate([[_UNKNOWN], held[held > _UNKNOWN]])
+    scored = zip(*vocabulary.take(held).to_pydict().values(), strict=True)
+    tokenizer = Tokenizer(models.Unigram(list(scored), unk_id=0, byte_fallback=False))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.enable_truncation(_POSITIONS - 2)
+    encodings = [tokenizer.encode(text) for text in normal]
+    return [e.tokens for e in encodings], [[_START, *held[e.ids], _END] for e in encodings]
+
+
+@cache
+def _vocabulary() -> pa.Table:
+    store = Cache(models_cache(), "pieces", PINNED[MINILM])
+    if (table := store.get_table("pieces")) is None:
+        model = json.loads((model_folder(MINILM) / "tokenizer.json").read_bytes())["model"]
+        pieces, scores = zip(*model["vocab"], strict=True)
+        table = pa.table({"piece": pieces, "score": scores})
+        store.put_table("pieces", table)
+    return table
+
+
+@cache
+def _weights() -> dict[str, Array]:
+    """Views of the mapped file. safetensors' loader copies, which takes longer than the work."""
+    file = np.asarray(np.memmap(model_folder(MINILM) / "model.safetensors", mode="r"))
+    start = 8 + int(file[:8].view("<u8")[0])
+    return {
+        name: file[start:][slice(*entry["data_offsets"])].view("<f4").reshape(entry["shape"])
+        for name, entry in json.loads(file[8:start].tobytes()).items()
+        if entry.get("dtype") == "F32"
+    }
+
+
+def _forward(ids: Array, layers: Sequence[int]) -> Array:
+    """BERT on (texts, length) ids: all of one length, so nothing is padded or masked."""
+    x = _weights()["embeddings.word_embeddings.weight"][ids]
+    x += _weights()["embeddings.position_embeddings.weight"][: ids.shape[1]]
+    x += _weights()["embeddings.token_type_embeddings.weight"][0]
+    states = [_norm(x, "embeddings")]
+    for layer in range(max(layers)):
+        x, name = states[-1], f"encoder.layer.{layer}"
+        x = _norm(x + _attention(x, f"{name}.attention"), f"{name}.attention.output")
+        wide = _linear(x, f"{name}.intermediate.dense")
+        wide *= 0.5 + 0.5 * np.tanh(wide * (0.7978846 + 0.0356774 * wide * wide))  # GELU
+        states.append(_norm(x + _linear(wide, f"{name}.output.dense"), f"{name}.output"))
+    return np.stack([states[layer] for layer in layers], 2)
+
+
+def _attention(x: Array, name: str) -> Array:
+    query, key, value = (
+        _linear(x, f"{name}.self.{part}").reshape(*x.shape[:2], _HEADS, -1).swapaxes(1, 2)
+        for part in ("query", "key", "value")
+    )
+    logits = query @ key.swapaxes(2, 3) * key.shape[-1] ** -0.5
+    weights = np.exp(logits - logits.max(-1, keepdims=True))
+    mixed = weights @ value / weights.sum(-1, keepdims=True)
+    return _linear(mixed.swapaxes(1, 2).reshape(x.shape), f"{name}.output.dense")
+
+
+def _linear(x: Array, name: str) -> Array:
+    rows = x.reshape(-1, x.shape[-1]) @ _weights()[f"{name}.weight"].T + _weights()[f"{name}.bias"]
+    return rows.reshape(*x.shape[:-1], -1)
+
+
+def _norm(x: Array, name: str) -> Array:
+    x = x - x.mean(-1, keepdims=True)
+    x /= np.sqrt((x * x).mean(-1, keepdims=True) + 1e-12)
+    return x * _weights()[f"{name}.LayerNorm.weight"] + _weights()[f"{name}.LayerNorm.bias"]

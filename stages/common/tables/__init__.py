@@ -1,0 +1,1 @@
+"""Tables too long to hold in memory, and tables for spreadsheets."""

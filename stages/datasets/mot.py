@@ -1,0 +1,117 @@
+"""MOTChallenge's layout, which DanceTrack shares, and lone files of MOT text."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from schemas.errors import RmotError
+from schemas.provenance import Source
+from schemas.tables import BOX
+from stages.common.media import VIDEO_SUFFIXES, open_video
+from stages.common.media.seqinfo import read_seqinfo
+from stages.common.tables.spool import Spool, distinct
+from stages.datasets.base import Dataset, Sequence, subfolders
+from stages.datasets.box_text import MOT, box_chunks, check_ids
+
+_PEOPLE = re.compile(r"MOT(16|17|20)-|dancetrack|(ADL|ETH|KITTI|PETS09|TUD|Venice|AVG)-")
+"""The sequences of MOT16 to MOT20, DanceTrack and MOT15, where only people are labelled."""
+_LAST_CLASS = 13
+
+
+class MotSequence(Sequence):
+    def __init__(self, file: Path, footage: Path | None = None) -> None:
+        self._file = file
+        file = file.absolute()
+        folder = file.parent.parent if file.parent.name == "gt" else file.parent
+        home = (folder if file.stem.startswith("gt") else file.with_suffix("")).resolve()
+        self.name, self._info_file = home.name, home / "seqinfo.ini"
+        self.files = [path for path in (self._file, self._info_file) if path.is_file()]
+        split = re.match(r"(train)|val|test", home.parent.name)
+        self.split = split and (split[1] or "test")
+        videos = (home.with_name(home.name + suffix) for suffix in VIDEO_SUFFIXES)
+        nearby = (path for path in (home / "img1", *videos) if path.exists())
+        self.footage = footage or next(nearby, None)
+
+    @cached_property
+    def _info(self) -> list[float]:
+        """Width, height, rate and length, from seqinfo.ini or else the footage; 0 if unknown."""
+        if not self._info_file.is_file():
+            source = open_video(self.footage).source if self.footage else Source(self.name)
+            # A folder may lack its last images.
+            length = source.frame_count if self.footage and self.footage.is_file() else None
+            return [value or 0 for value in (source.width, source.height, source.fps, length)]
+        return read_seqinfo(self._info_file, "imWidth", "imHeight", "frameRate", "seqLength")
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        width, height = map(int, self._info[:2])
+        return (width, height) if width and height else None
+
+    @property
+    def fps(self) -> float | None:
+        return self._info[2] or None
+
+    @property
+    def frame_count(self) -> int | None:
+        return int(self._info[3]) or None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return ("pedestrian",) if _PEOPLE.match(self.name) or self.rules else ()
+
+    @cached_property
+    def rules(self) -> str | None:
+        """From MOT16 on, every box but a pedestrian's is flagged 0. A user's classes are not."""
+        kinds = distinct(self.annotation_chunks(), "class")
+        if (kinds == 1).all() or not np.isin(kinds, np.arange(1, _LAST_CLASS + 1)).all():
+            return None
+        if self.name.startswith("MOT20"):
+            return "MOT20"
+        others = (chunk.filter(pc.field("class") != 1) for chunk in self.annotation_chunks())
+        flagged = distinct(others, "score").any()
+        return "MOT17" if self.name.startswith("MOT1") or not flagged else None
+
+    @cached_property
+    def _spool(self) -> Spool:
+        spool = Spool(box_chunks(self._file, MOT))
+        check_ids(self._file, spool.chunks())
+        return spool
+
+    def annotation_chunks(self) -> Iterable[pa.Table]:
+        return self._spool.chunks()
+
+    def objects(self, annotations: pa.Table) -> pa.Table:
+        counted = annotations["score"].to_numpy() != 0
+        if self.rules:
+            counted &= annotations["class"].to_numpy() == 1
+        table = annotations.filter(counted)
+        labels = pa.repeat("pedestrian", len(table)) if self.classes else table["label"]
+        return table.select(["frame", "track_id", *BOX]).append_column("label", labels)
+
+    def _read_boxes(self) -> pa.Table:
+        return self.objects(self.annotations)
+
+
+def find(path: Path) -> Dataset | None:
+    """A file, a sequence's folder, a folder of those, or a download with `train` and `val`."""
+    if path.is_file():
+        files = [path]
+    else:
+        children = subfolders(path)
+        levels = ([path], children, [sub for child in children for sub in subfolders(child)])
+        files = next(filter(None, map(_truth_files, levels)), [])
+    sequences: dict[str, Sequence] = {}
+    for sequence in map(MotSequence, files):
+        if sequences.setdefault(sequence.name, sequence) is not sequence:
+            raise RmotError(f"{path} has two sequences named {sequence.name}. Give one's folder.")
+    return Dataset("MOT", path, sequences) if sequences else None
+
+
+def _truth_files(folders: list[Path]) -> list[Path]:
+    choices = ((folder / "gt" / "gt.txt", folder / "gt.txt") for folder in folders)
+    return [file for pair in choices for file in list(filter(Path.is_file, pair))[:1]]

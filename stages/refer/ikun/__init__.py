@@ -1,0 +1,1 @@
+"""iKUN (Du et al. 2024) as a referrer."""

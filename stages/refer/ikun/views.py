@@ -1,0 +1,112 @@
+"""What iKUN sees of tracks and sentences: the backbone's feature maps, cached."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from stages.common.boxes import Array, groups
+from stages.common.cache import Cache
+from stages.common.media import video_of
+from stages.common.models.device import batch_size
+from stages.common.models.hub import model_ref, models_cache
+from stages.common.progress import progress, task
+from stages.refer.base import Tracks
+from stages.refer.ikun.backbone import WORDS, image_maps, patch_size, text_maps
+
+CROP_GRID = (2, 2)
+FRAME_GRID = (2, 6)
+"""Feature maps are pooled to these rows and columns. The model's own summary is one more token."""
+_FRAME_SCALE = 2
+"""A frame's longer side, in crops. The paper has 3."""
+
+
+class FeatureMaps:
+    """One picture of a track for each of its windows, as a local and a global feature map.
+
+    A window with no image borrows the track's nearest. `seen` is False for a track with none.
+    """
+
+    def __init__(self, tracks: Tracks, backbone: str, side: int) -> None:
+        self._video, self._backbone, self._side = video_of(tracks.source), backbone, side
+        source = tracks.source
+        identity = [source.pixels_key, model_ref(backbone).revision, side]
+        self._store = Cache(tracks.folder, "feature-maps", [*identity, CROP_GRID, FRAME_GRID])
+        corners = np.rint(tracks.boxes).clip(0, np.tile(self._video.size, 2))
+        usable = np.isin(tracks.frames, self._video.numbers) & (
+            corners[:, 2:] > corners[:, :2]
+        ).all(1)
+        rows = nearest_rows(tracks, np.flatnonzero(usable))
+        self.seen = rows >= 0
+        self._crops = np.column_stack([tracks.frames, corners]).astype(np.int32)[rows]
+        self._fill()
+
+    def load(self, windows: Array) -> tuple[Array, Array]:
+        """The (*windows.shape, tokens, width) local and global maps of windows that are `seen`."""
+        crops = self._crops[windows.ravel()]
+
+        def maps(keys: Array, grid: tuple[int, int]) -> Array:
+            joined = bytearray().join(v or b"" for v in self._store.get(k.tobytes() for k in keys))
+            return np.frombuffer(joined, np.float16).reshape(*windows.shape, np.prod(grid) + 1, -1)
+
+        return maps(crops, CROP_GRID), maps(crops[:, :1], FRAME_GRID)
+
+    def _fill(self) -> None:
+        crops = np.unique(self._crops[self.seen], axis=0)
+        for keys, grid in ((crops, CROP_GRID), (np.unique(crops[:, :1], axis=0), FRAME_GRID)):
+            absent = [
+                value is None
+                for start in range(0, len(keys), 1024)
+                for value in self._store.get(key.tobytes() for key in keys[start : start + 1024])
+            ]
+            if not any(absent):
+                continue
+            pictures = self._pictures(keys[absent])
+            with task("Computing feature maps", sum(absent)) as advance:
+                while batch := dict(islice(pictures, batch_size(2**27, on_cpu=16))):
+                    maps = image_maps(self._backbone, np.stack(list(batch.values())), grid)
+                    self._store.put({k: m.tobytes() for k, m in zip(batch, maps, strict=True)})
+                    advance(len(batch))
+
+    def _pictures(self, keys: Array) -> Iterator[tuple[bytes, Array]]:
+        """A crop padded square for each (frame, box) key, and the frame for each (frame,) key."""
+        patch = patch_size(self._backbone)
+        size = np.array(self._video.size) * _FRAME_SCALE * self._side / max(self._video.size)
+        width, height, side = (max(round(n / patch), 1) * patch for n in (*size, self._side))
+        by_frame = groups(keys[:, 0])
+        for frame in self._video.frames(list(by_frame)):
+            for key in keys[by_frame[frame.number]]:
+                if len(key) == 1:
+                    yield key.tobytes(), frame.scaled(width, height)
+                else:
+                    crop = Image.fromarray(frame.image[key[2] : key[4], key[1] : key[3]])
+                    square = ImageOps.pad(crop, (max(crop.size),) * 2)
+                    yield key.tobytes(), np.asarray(square.resize((side, side)))
+
+
+def nearest_rows(tracks: Tracks, usable: Array) -> Array:
+    """For each window, its first usable row, or else that of its track's nearest window, or -1."""
+    chosen = np.full(len(tracks.windows), -1)
+    having, first = np.unique(tracks.window_of[usable], return_index=True)
+    if len(having):
+        windows = tracks.windows
+        after = np.searchsorted(having, np.arange(len(windows)))
+        options = np.stack([after - 1, after]).clip(0, len(having) - 1)
+        own = windows.tracks[having[options]] == windows.tracks
+        gap = np.where(own, np.abs(windows.firsts[having[options]] - windows.firsts), np.inf)
+        best = np.take_along_axis(options, gap.argmin(0)[None], 0)[0]
+        chosen = np.where(own.any(0), usable[first[best]], -1)
+    return chosen
+
+
+def sentence_maps(backbone: str, sentences: Sequence[str]) -> Array:
+    """(sentences, 1 + WORDS, width): the model's summary, then the words, then rows of zeros."""
+    store = Cache(models_cache(), "word-maps", [model_ref(backbone).revision, WORDS])
+    missing = [s for s, value in zip(sentences, store.get(sentences), strict=True) if not value]
+    starts = range(0, len(missing), 16)
+    for start in progress(starts, "Reading sentences", len(starts)):
+        batch = missing[start : start + 16]
+        store.put({s: m.tobytes() for s, m in zip(batch, text_maps(backbone, batch), strict=True)})
+    joined = bytearray().join(value or b"" for value in store.get(sentences))
+    return np.frombuffer(joined, np.float16).reshape(len(sentences), 1 + WORDS, -1)

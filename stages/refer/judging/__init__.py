@@ -1,0 +1,1 @@
+"""How well each window of each track fits a sentence that has been read."""

@@ -1,0 +1,1 @@
+"""SORT's descendants: trackers that never see the future."""

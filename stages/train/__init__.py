@@ -1,0 +1,1 @@
+"""All that fits weights, or simulates data for it."""

@@ -1,0 +1,134 @@
+"""Training a referrer: `rmot train refer`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from schemas.artifact import Artifact
+from schemas.errors import RmotError, UsageError
+from schemas.files import Output
+from schemas.hashing import hash_file, hash_path
+from stages.common.cache import Cache
+from stages.common.models.hub import SIGLIP, model_ref
+from stages.common.progress import log
+from stages.refer.checkpoint import DESIGNS, Checkpoint, Description
+from stages.refer.trained import frozen_models
+from stages.train.referrer.examples import frequencies, read_examples, training_videos
+
+VERSION = 1
+CROP = 96
+_CROPS = range(32, 449)
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    """`None` leaves a choice to `init`, or else to the default."""
+
+    design: str | None = None
+    """iKUN's "cascade-attention" (the default), "cross-correlation", "text-first-modulation" or
+    "baseline"; or "attributes"."""
+    backbone: str | None = None
+    """iKUN's frozen CLIP-like model: a hub name or a folder. SigLIP by default."""
+    crop: int | None = None
+    """The side of iKUN's crops, in pixels."""
+    epochs: int | None = None
+    seed: int = 0
+    init: str | None = None
+    """A checkpoint to go on from, or a shipped one's name."""
+    tracks: tuple[Path, ...] = ()
+    """A tracker's output on training videos, to learn from beside the true tracks."""
+
+    def __post_init__(self) -> None:
+        if self.design is not None and self.design not in DESIGNS:
+            raise UsageError(f"There is no design {self.design}. Choose from {', '.join(DESIGNS)}.")
+        if self.epochs is not None and self.epochs < 1:
+            raise UsageError(f"--epochs is {self.epochs}. Give 1 or more.")
+        if not 0 <= self.seed < 2**63:
+            raise UsageError(f"--seed is {self.seed}. Give 0 to {2**63 - 1}.")
+        if self.crop is not None and self.crop not in _CROPS:
+            raise UsageError(f"--crop is {self.crop}. Give {_CROPS[0]} to {_CROPS[-1]} pixels.")
+
+
+def train(datasets: Sequence[Path], output: Path, settings: TrainSettings) -> Path:
+    """Train a referrer on the datasets' training videos, and write it as one safetensors file.
+
+    Features and each finished epoch are cached beside `output`: a run that is stopped and started
+    again gives the same weights.
+    """
+    start = Checkpoint.open(settings.init) if settings.init else None
+    config = _config(settings, start)
+    videos = training_videos(datasets)
+    tracked = _tracked(settings.tracks, {sequence.name for _, sequence in videos})
+    files = [artifact.path for artifact in tracked] + ([start.path] if start else [])
+    truth = [(n, s.name, path) for n, s in videos for path in (*s.files, s.footage) if path]
+    recipe = [
+        VERSION,
+        config,
+        [settings.epochs, settings.seed, asdict(model_ref(config["backbone"]))],
+        [hash_file(file) for file in files],
+        [(number, name, hash_path(path)) for number, name, path in truth],
+    ]
+    target = Output(output, [*files, *datasets, *(path for *_, path in truth)], recipe)
+    if target.is_done():
+        log.info("%s is up to date.", output)
+        return output
+
+    from stages.train.referrer.fitting import fit, fit_calibration
+
+    examples = read_examples(videos, tracked, output.parent)
+    progress = Cache(output.parent, "training", recipe)
+    learner = fit(examples, config, start, settings.epochs, settings.seed, progress)
+    shares = frequencies(examples)
+    if start:  # What it was taught before counts as much as what it is taught now.
+        old = start.description.frequencies
+        shares = {s: (old.get(s, 0) + shares.get(s, 0)) / 2 for s in sorted(old | shares)}
+    description = Description(
+        config["design"],
+        {name: model_ref(name).revision for name in learner.encoders},
+        learner.config,
+        {sentence: float(f"{share:.4g}") for sentence, share in shares.items()},
+        fit_calibration(examples, learner),
+        {
+            "videos": sorted({example.video for example in examples}),
+            "epochs": learner.epochs,
+            "seed": settings.seed,
+        },
+    )
+    weights = {name: w.half().cpu().numpy() for name, w in learner.network.state_dict().items()}
+    with target.writing() as temporary:
+        temporary.write_bytes(Checkpoint(output, description, weights).to_bytes())
+    return output
+
+
+def _config(settings: TrainSettings, start: Checkpoint | None) -> dict[str, Any]:
+    """The choices that shape the network, which a checkpoint to go on from has already made."""
+    config = {"design": "cascade-attention", "backbone": SIGLIP, "crop": CROP}
+    typed = {name: value for name in config if (value := getattr(settings, name)) is not None}
+    if settings.backbone and Path(settings.backbone).is_dir():  # To be found from any folder.
+        typed["backbone"] = str(Path(settings.backbone).absolute())
+    if start:
+        about = start.description
+        config |= about.config | {"design": about.design, "backbone": frozen_models(start)[0].name}
+        for name, value in typed.items():
+            if value != config[name]:
+                raise UsageError(f"{settings.init} has the {name} {config[name]}. Drop --{name}.")
+    if (config | typed)["design"] == "attributes" and typed.keys() - {"design"}:
+        raise UsageError("--backbone and --crop are for iKUN's designs. Drop them.")
+    return config | typed
+
+
+def _tracked(paths: Sequence[Path], videos: set[str]) -> list[Artifact]:
+    """The artifacts, and each folder's `*/tracks.parquet`, that are of the training videos."""
+    tracked = []
+    for path in paths:
+        files = sorted(path.glob("*/tracks.parquet")) if path.is_dir() else [path]
+        found = [Artifact.open(file, "tracks") for file in files]
+        usable = [artifact for artifact in found if artifact.source.sequence in videos]
+        if not usable:
+            raise RmotError(
+                f"{path} has no tracks of a training video, such as {min(videos)}. "
+                "Give --tracks a tracks artifact of one, or a folder of runs."
+            )
+        tracked += usable
+    return tracked
