@@ -1,11 +1,11 @@
 # make demo       follow a sentence through a real clip
 # make test       run the tests; those that need real data run when RMOT_DATA names its folder
 # make lint       check style, types and the direction of imports
-# make reproduce  measure docs/benchmarks.md (see benchmarks/reproduce.mk)
-# make speed      measure docs/speed.md
+# make reproduce  measure docs/benchmarks.md and docs/papers.md, after `make install`
+# make speed      measure docs/speed.md, likewise
 # make lock       pin the packages that are installed now
 #
-# Each sets up .venv first. It needs Python 3.11 or later: name yours with SYSTEM_PYTHON.
+# .venv is set up on first use. It needs Python 3.11 or later: name yours with SYSTEM_PYTHON.
 
 SYSTEM_PYTHON ?= python3
 BIN := .venv/bin
@@ -36,5 +36,27 @@ lock:
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[$*]"
 	touch $@
 
-include benchmarks/reproduce.mk
-include benchmarks/speed.mk
+# The runner finds DATA, WORK and the datasets' variables in its environment, where make puts them.
+PYTHON ?= $(BIN)/python
+BENCHMARKS = $(PYTHON) -m benchmarks
+JOBS = $(filter -j%,$(MAKEFLAGS))
+
+.PHONY: reproduce speed speed-gpu shipped-referrer train-trackers
+
+reproduce:
+	$(BENCHMARKS) $(foreach row,$(ROWS),'$(row)') $(JOBS)
+
+reproduce-%:
+	$(BENCHMARKS) $* $(JOBS)
+
+speed:
+	$(BENCHMARKS) speed
+
+speed-gpu:
+	$(BENCHMARKS) gpu
+
+shipped-referrer:
+	$(BENCHMARKS) weights/referrer
+
+train-trackers:
+	$(BENCHMARKS) weights/trackers

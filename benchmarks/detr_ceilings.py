@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.data import locate
 from stages.common.media import open_video
 from stages.common.models.network import compile_network, convert, openvino
 from stages.detect import detr
@@ -23,7 +24,7 @@ def main(data: Path) -> None:
     images = [
         f.scaled(*size)
         for path, some, size in SAMPLES
-        for f in open_video(data / path).frames(some)
+        for f in open_video(locate(data, path)).frames(some)
     ]
     model = convert(detr.module(), [images[0][None]], [(-1, -1, -1, 3)])
     outputs = [relu.output(0) for relu in activations(model)]

@@ -1,6 +1,6 @@
-"""The iKUN paper's Tables 1, 3, 5 and 7: python -m benchmarks.ikun REFER_KITTI WORK.
+"""The iKUN paper's Tables 1, 3, 5 and 7: python -m benchmarks.ikun REFER_KITTI FOLDER OUTPUT.json.
 
-It reads `WORK/neuralsort/<video>/{tracks,boxes}.parquet`, and writes `WORK/learned/ikun.json`.
+FOLDER holds `<video>/{tracks,detections}.parquet`, and no earlier work, which would not be timed.
 One process does it all, as importing torch for each of 40 commands would double the time.
 """
 
@@ -24,7 +24,7 @@ from stages.datasets.scoring import pool, score_all
 from stages.refer import ReferSettings, refer
 from stages.refer.base import Tracks
 from stages.refer.ikun.kum import MODULES
-from stages.refer.ikun.views import Views, sentence_maps
+from stages.refer.ikun.views import FeatureMaps, sentence_maps
 from stages.track import TrackSettings, track
 from stages.train.referrer import CROP, TrainSettings, train
 from stages.train.referrer.examples import read_examples, training_videos
@@ -37,11 +37,10 @@ Figures = dict[str, float]
 
 class Study:
     def __init__(self, truth: Path, work: Path) -> None:
-        self.truth, self.models = truth, work / "learned" / "models"
-        self.videos = {work / "neuralsort" / s.name: s for s in open_dataset(truth).split("test")}
+        self.truth, self.models = truth, work / "models"
+        self.videos = {work / s.name: s for s in open_dataset(truth).split("test")}
         self.asked = {s: [q for q in s.sentences if q.scored] for s in self.videos.values()}
-        self._ledger = self.models / "seconds.json"
-        self.seconds = json.loads(self._ledger.read_bytes()) if self._ledger.exists() else {}
+        self.seconds: dict[str, dict[str, int]] = {}
 
     @contextmanager
     def timed(self, phase: str, step: str) -> Iterator[None]:
@@ -49,16 +48,16 @@ class Study:
         start = time.process_time()
         yield
         self.seconds.setdefault(phase, {}).setdefault(step, round(time.process_time() - start))
-        self._ledger.write_text(json.dumps(self.seconds))
 
     def compute_features(self) -> None:
         with self.timed("train", "features"):
             for example in read_examples(training_videos([self.truth]), [], self.models):
-                Views(example.tracks, SIGLIP, CROP)
+                FeatureMaps(example.tracks, SIGLIP, CROP)
                 sentence_maps(SIGLIP, example.sentences)
         with self.timed("tracks", "features"):
             for folder, sequence in self.videos.items():
-                Views(Tracks.read(Artifact.open(folder / "tracks.parquet"), folder), SIGLIP, CROP)
+                tracks = Tracks.read(Artifact.open(folder / "tracks.parquet"), folder)
+                FeatureMaps(tracks, SIGLIP, CROP)
                 sentence_maps(SIGLIP, [sentence.text for sentence in self.asked[sequence]])
 
     def scores(self, design: str, tracker: str = "tracks") -> list[Path]:
@@ -86,9 +85,7 @@ class Study:
                 truth = sequence.truth(sentence)
                 matched = rows.filter(pc.field("match") & (pc.field("query") == sentence.text))
                 pairs.append((truth, corrected(matched, truth) if oracle else matched))
-        figures = pool(score_all(pairs, hota_only=not full))
-        print(f"{scores[0].stem}: HOTA {figures['HOTA']:.2f}", flush=True)
-        return figures
+        return pool(score_all(pairs, hota_only=not full))
 
 
 def calibrated(scores: list[Path], a: float | None = None, b: float | None = None) -> list[Path]:
@@ -105,7 +102,7 @@ def corrected(boxes: pa.Table, truth: pa.Table) -> pa.Table:
     return pa.table({"frame": boxes["frame"], "track_id": boxes["track_id"], **box_columns(ours)})
 
 
-def main(truth: Path, work: Path) -> None:
+def main(truth: Path, work: Path, output: Path) -> None:
     study = Study(truth, work)
     study.models.mkdir(parents=True, exist_ok=True)
     study.compute_features()
@@ -124,9 +121,9 @@ def main(truth: Path, work: Path) -> None:
     }
     for name in TRACKERS:
         for folder in study.videos:
-            track(folder / "boxes.parquet", folder / f"{name}.parquet", TrackSettings(name))
+            track(folder / "detections.parquet", folder / f"{name}.parquet", TrackSettings(name))
         tables["trackers"][name] = study.measure(calibrated(study.scores(BEST, name)), full=True)
-    (work / "learned" / "ikun.json").write_text(json.dumps(tables | {"seconds": study.seconds}))
+    output.write_text(json.dumps(tables | {"seconds": study.seconds}))
 
 
 if __name__ == "__main__":

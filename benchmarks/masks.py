@@ -1,6 +1,6 @@
 """`segment` against full SAM on a sample of frames: python -m benchmarks.masks DETECTIONS OUT.json.
 
-Full SAM is transformers' own processor and model at 1024 pixels. Its masks are kept beside OUT.
+Full SAM is transformers' own processor and model at 1024 pixels.
 """
 
 import json
@@ -42,15 +42,13 @@ def full_sam(sample: list[tuple[Frame, Array]]) -> dict[str, Any]:
     return {"counts": [code["counts"].decode() for code in codes], "seconds": seconds}
 
 
-def measure(detections: Path, kept: Path) -> dict[str, Any]:
+def measure(detections: Path) -> dict[str, Any]:
     artifact = Artifact.open(detections)
     table, video = artifact.read(), video_of(artifact.source)
     rows = groups(table["frame"].to_numpy())
     numbers = np.array(list(rows))[(2 * np.arange(SAMPLE) + 1) * len(rows) // (2 * SAMPLE)]
     sample = [(frame, boxes_of(table)[rows[frame.number]]) for frame in video.frames(numbers)]
-    if not kept.exists():
-        kept.write_text(json.dumps(full_sam(sample)))
-    full = json.loads(kept.read_bytes())
+    full = full_sam(sample)
 
     def figures(counts: list[Any], seconds: float) -> dict[str, float]:
         masks = (
@@ -75,4 +73,4 @@ def measure(detections: Path, kept: Path) -> dict[str, Any]:
 
 if __name__ == "__main__":
     detections, output = map(Path, sys.argv[1:])
-    output.write_text(json.dumps(measure(detections, output.with_suffix(".full.json"))))
+    output.write_text(json.dumps(measure(detections)))

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
+from schemas.hashing import hash_file
 from stages.common.boxes import Array, box_columns
 from stages.common.cache import Cache
 from stages.common.media import Video
@@ -66,7 +67,8 @@ def tracks(video: Video, numbers: range, threshold: float, folder: Path) -> pa.T
 
 def _people(video: Video, numbers: range, folder: Path) -> Iterator[tuple[int, Array]]:
     """Each frame's corners and scores."""
-    store = Cache(folder, "plain-detr", [video.source.hash, PINNED[DETR]])
+    code = [hash_file(Path(file)) for file in (__file__, detr.__file__)]
+    store = Cache(folder, "plain-detr", [video.source.hash, PINNED[DETR], code])
     missing = [n for n, value in zip(numbers, store.get(numbers), strict=True) if value is None]
     for frame in video.frames(missing):
         image = Image.fromarray(frame.image).resize(_SIZE, Image.Resampling.BILINEAR)

@@ -16,7 +16,9 @@ from tempfile import TemporaryDirectory
 
 import av
 
-RMOT = Path(sys.executable).with_name("rmot")
+from benchmarks.bench import RMOT
+from benchmarks.data import locate
+
 _ASK = "-q cars -q white_cars -q moving_people -q the_first_person -q people_on_the_left"
 _TABLES = {
     "track": "track detections.parquet -o tracks.parquet",
@@ -107,7 +109,7 @@ def growth(stages: Mapping[str, str], make: Callable[[int, Path], None], times: 
 
 def main(data: Path, output: Path) -> None:
     figures = growth(CAR_PARK, partial(repeat_clip, data / "clips/car-detection.mp4"), 1)
-    people = partial(repeat_people, data / "mot17/train/MOT17-09-SDP/gt/gt.txt")
+    people = partial(repeat_people, locate(data, "mot17/train/MOT17-09-SDP/gt/gt.txt"))
     figures |= {f"crowd_{name}": row for name, row in growth(CROWD, people, 40).items()}
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(json.dumps(figures, indent=1))

@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchmarks import plain_script
-from benchmarks.scale import RMOT
+from benchmarks.bench import RMOT
+from benchmarks.data import locate
 from schemas.artifact import Artifact
 from stages.common.media import open_video
 from stages.datasets import open_dataset
@@ -41,7 +42,7 @@ def hota(data: Path, tracks: pa.Table, part: range) -> float:
     within = (pc.field("frame") >= part.start) & (pc.field("frame") < part.stop)
     if "label" in tracks.column_names:
         tracks = tracks.filter(pc.field("label") == "person")
-    sequence = open_dataset(data / "mot17/train").sequence("MOT17-09-SDP")
+    sequence = open_dataset(locate(data, "mot17/train")).sequence("MOT17-09-SDP")
     truth, tracks = (table.filter(within) for table in counted(sequence, tracks.filter(within)))
     return pool([score(truth, tracks, hota_only=True)])["HOTA"]
 

@@ -1,74 +1,72 @@
-"""Write a topic's figures into a page's tables: python -m benchmarks.tables PAGE WORK TOPIC.
+"""Write a row's figures into the tables of a page.
 
-The top of reproduce.mk says how a table names its files.
+A line of a table names its row in a comment. A column is filled if its heading is a metric, or has
+a comment that gives the key. Keys are joined by dots, and a line may give their start:
+
+    | boxes | HOTA | switches <!-- IDSW --> | published |
+    |---|---|---|---|
+    | RRC <!-- known/rrc --> | | | 81.60 |
+    | RRC, cars <!-- known/rrc:classes.car --> | | | |
+
+For a row in each cell, end the row's name in the heading: under `SORT <!-- -sort:HOTA -->`, the
+first line shows known/rrc-sort. A key that the row lacks is shown as a dash. Other cells and all
+prose are left alone.
 """
 
-import json
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from benchmarks.bench import Figures
 from schemas.files import atomic
 from stages.datasets.scoring import METRICS
-from stages.evaluate import Report
 
 _COMMENT = re.compile(r"<!--\s*(.*?)\s*-->")
 
 
-def update(page: Path, work: Path, topic: str) -> list[str]:
-    """Fill the topic's rows, and name those that have no file."""
-    absent: list[str] = []
-    with atomic(page) as draft:  # Its lock makes topics take turns under `make -j`.
-        lines = page.read_text(encoding="utf-8").splitlines()
-        draft.write_text("\n".join(_filled(lines, work, topic, absent)) + "\n", encoding="utf-8")
-    return list(dict.fromkeys(absent))
+class Cell(NamedTuple):
+    line: int
+    column: int
+    row: str
+    key: str
 
 
-def _filled(lines: list[str], work: Path, topic: str, absent: list[str]) -> Iterator[str]:
+def rows_of(page: Path) -> set[str]:
+    """The rows whose figures a page shows."""
+    return {cell.row for cell in _cells(page.read_text("utf-8").splitlines())}
+
+
+def update(page: Path, row: str, figures: Figures) -> None:
+    with atomic(page) as draft:  # Its lock makes rows take turns.
+        lines = page.read_text("utf-8").splitlines()
+        for cell in [cell for cell in _cells(lines) if cell.row == row]:
+            texts = _split(lines[cell.line])
+            texts[cell.column] = _text(figures, cell.key)
+            lines[cell.line] = f"| {' | '.join(texts)} |"
+        draft.write_text("\n".join(lines) + "\n", "utf-8")
+
+
+def _cells(lines: list[str]) -> Iterator[Cell]:
     headings: list[str] = []
-    for line in lines:
-        cells = [cell.strip() for cell in line.split("|")[1:-1]] if line.startswith("|") else []
-        source = _COMMENT.search(line)
-        if cells and headings and source and source[1].startswith(f"{topic}/"):
+    for number, line in enumerate(lines):
+        texts = _split(line)
+        if texts and headings and (source := _COMMENT.search(line)):
             stem, _, part = source[1].partition(":")
-            for index, (ending, key) in _columns(headings).items():
-                if (figures := _figures(work / (stem + ending))) is None:
-                    absent.append(f"{_COMMENT.sub('', cells[0]).strip()} ({stem}{ending})")
-                else:
-                    cells[index] = _cell(figures, f"{part}.{key}".strip("."))
-            line = f"| {' | '.join(cells)} |"
-        headings = cells and (headings or cells)
-        yield line
+            for column, heading in enumerate(headings):
+                if (comment := _COMMENT.search(heading)) or heading in METRICS:
+                    ending, _, key = (comment[1] if comment else heading).rpartition(":")
+                    yield Cell(number, column, stem + ending, f"{part}.{key}".strip("."))
+        headings = texts and (headings or texts)
 
 
-def _columns(headings: list[str]) -> dict[int, tuple[str, str]]:
-    """For each column that is filled, the ending of its file's name and its key."""
-    columns = {}
-    for index, heading in enumerate(headings):
-        if (comment := _COMMENT.search(heading)) or heading in METRICS:
-            ending, _, key = (comment[1] if comment else heading).rpartition(":")
-            columns[index] = ending, key
-    return columns
+def _split(line: str) -> list[str]:
+    return [text.strip() for text in line.split("|")[1:-1]] if line.startswith("|") else []
 
 
-def _figures(stem: Path) -> dict[str, Any] | None:
-    if (file := stem.with_name(f"{stem.name}.parquet")).is_file():
-        return Report.read(file).summary
-    file = stem.with_name(f"{stem.name}.json")
-    return json.loads(file.read_bytes()) if file.is_file() else None
-
-
-def _cell(figures: Any, key: str) -> str:
+def _text(figures: Any, key: str) -> str:
     for name in key.split("."):
         figures = figures.get(name) if figures is not None else None
     if figures is None:
         return "–"
     return f"{figures:.2f}" if isinstance(figures, float) else str(figures)
-
-
-if __name__ == "__main__":
-    page, work, topic = sys.argv[1:]
-    for row in update(Path(page), Path(work), topic):
-        print(f"Not measured, as its inputs are absent: {row}")

@@ -1,4 +1,4 @@
-"""Measure trackers on held-out sequences: python -m benchmarks.tracking DATA NAME.json...
+"""Measure trackers on held-out sequences: python -m benchmarks.tracking DATA NAME OUTPUT.json
 
 NAME is a peer (`peer-ocsort`), `speed`, or one of rmot's trackers with switches after it, as in
 `deepsort+neural+exit_decision`. Every tracker gets the same boxes, the true rate and no images.
@@ -153,8 +153,6 @@ def _frames_a_second(tracker: Callable[[Case], Tracks], given: list[Case]) -> in
 
 
 if __name__ == "__main__":
-    data, *outputs = map(Path, sys.argv[1:])
-    for output in outputs:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        result = speed(data) if output.stem == "speed" else figures(output.stem, data)
-        output.write_text(json.dumps(result, indent=1))
+    data, name, output = sys.argv[1:]
+    result = speed(Path(data)) if name == "speed" else figures(name, Path(data))
+    Path(output).write_text(json.dumps(result, indent=1))

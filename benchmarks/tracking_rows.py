@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from benchmarks import data as folders
 from stages.common.boxes import box_columns, boxes_of
 from stages.common.media.camera_motion import CameraMotion
 from stages.datasets import Sequence, open_dataset
@@ -27,7 +28,7 @@ ROWS = {
     "mot17": ("mot17-yolox", "pedestrian"),
 }
 """Each row's folder in `boxes/`, and the class that is scored."""
-_TRUTH = {"kitti": "refer-kitti/KITTI", "dancetrack": "dancetrack/val", "mot17": "mot17/val-half"}
+_TRUTH = {"kitti": folders.KITTI, "dancetrack": "dancetrack/val", "mot17": "mot17/val-half"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Case:
 @cache
 def cases(data: Path, detector: str, split: str) -> list[Case]:
     """The sequences for `train` or `test`."""
-    dataset = open_dataset(data / _TRUTH[detector.split("-")[0]])
+    dataset = open_dataset(folders.locate(data, _TRUTH[detector.split("-")[0]]))
     return [
         _case(sequence, data / "boxes" / detector)
         for sequence in dataset.sequences.values()

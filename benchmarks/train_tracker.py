@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow.compute as pc
 from safetensors.numpy import save_file
 
+from benchmarks.data import locate
 from benchmarks.tracking_rows import Case, cases, published_motion
 from stages.common.boxes import boxes_of
 from stages.datasets import open_dataset
@@ -37,7 +38,7 @@ def clips(data: Path, seed: int, share: float = 1, without: Collection[str] = ()
                 yield clip
                 yield clip.described(motion=published_motion(data, case.sequence))
                 yield from (varied(clip, random, every) for every in (1, 1, 2))
-    dances = open_dataset(data / "dancetrack" / "train").split("train")
+    dances = open_dataset(locate(data, "dancetrack/train")).split("train")
     drives = [case.sequence for case in cases(data, "kitti-rrc", "train")]
     for sequence in some(dances + drives):
         if sequence.name not in without:

@@ -1,0 +1,50 @@
+"""Tracking in 3D from RGB alone, on the given boxes. True poses are read only to score the path."""
+
+from functools import partial
+from pathlib import Path
+
+from benchmarks.bench import OUTPUT, Bench, Figures
+
+VIDEOS = ("kitchen", "hololens", "desk")
+TRACKERS = (
+    *("lasting", "ego3dt", "ego3dt-no-memory", "ego3dt-full-memory"),
+    *("offline", "bytetrack", "deepsort"),
+)
+
+
+def lifted(bench: Bench, video: str) -> Path:
+    file, footage = bench.find(f"ego/{video}/det.txt"), bench.find(f"ego/{video}.mp4")
+    options = ("--format", "mot", "--as", "detections", "--label", "object", "--video", footage)
+    to = f"ego/{video}/detections.parquet"
+    boxes = bench.rmot("import", file, *options, "--sequence", video, to=to)
+    return bench.rmot("lift", boxes, to=f"ego/{video}/lifted.parquet")
+
+
+def camera_path(video: str, bench: Bench) -> Figures:
+    poses = bench.find(f"ego/{video}/poses.txt")
+    return bench.script("trajectory", lifted(bench, video), poses, OUTPUT)
+
+
+def tracked(tracker: str, video: str, bench: Bench) -> Figures:
+    truth = bench.find(f"ego/{video}/gt.txt")
+    return _scored(bench, lifted(bench, video), tracker, truth)
+
+
+def street(tracker: str, bench: Bench) -> Figures:
+    """Where everything moves, on rmot's own detections."""
+    truth, clip = bench.find("mot17/train/MOT17-09-SDP"), bench.find("clips/MOT17-09.mp4")
+    boxes = bench.rmot("detect", clip, "--classes", "person", to="ego/MOT17-09/detections.parquet")
+    boxes = bench.rmot("lift", boxes, to="ego/MOT17-09/lifted.parquet")
+    return _scored(bench, boxes, tracker, truth)
+
+
+def _scored(bench: Bench, boxes: Path, tracker: str, truth: Path) -> Figures:
+    to = f"ego/{boxes.parent.name}/{tracker}.parquet"
+    return bench.evaluate([bench.rmot("track", boxes, "--tracker", tracker, to=to)], truth)
+
+
+ROWS = {
+    **{f"{video}-path": partial(camera_path, video) for video in VIDEOS},
+    **{f"{t}-{video}": partial(tracked, t, video) for t in TRACKERS for video in VIDEOS},
+    **{f"{tracker}-MOT17-09": partial(street, tracker) for tracker in ("lasting", "offline")},
+}

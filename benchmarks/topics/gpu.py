@@ -1,0 +1,8 @@
+"""A GPU against the CPU of its machine."""
+
+from functools import partial
+
+from benchmarks.topics.speed import timed
+
+ON_REQUEST = True
+ROWS = {"gpu": partial(timed, "gpu")}

@@ -1,0 +1,28 @@
+"""Masks against full SAM, and classes that DETR was never taught. Times are one thread's."""
+
+from functools import partial
+
+from benchmarks.bench import OUTPUT, Bench, Figures
+from benchmarks.data import KITTI
+from benchmarks.refer_kitti import KITTI_TEST, images
+
+
+def masks(video: str, bench: Bench) -> Figures:
+    file, footage = bench.find(f"ego/{video}/det.txt"), bench.find(f"ego/{video}.mp4")
+    options = ("--format", "mot", "--as", "detections", "--video", footage, "--sequence", video)
+    boxes = bench.rmot("import", file, *options, to=f"{bench.row}/detections.parquet")
+    return bench.script("masks", boxes, OUTPUT, OMP_NUM_THREADS="1")
+
+
+def named_boxes(bench: Bench) -> Figures:
+    for video in KITTI_TEST:
+        images(bench, video)
+        bench.find(f"{KITTI}/label_02/{video}.txt")
+    return bench.script("named_boxes", bench.find(KITTI), OUTPUT, *KITTI_TEST)
+
+
+ROWS = {
+    "kitchen": partial(masks, "kitchen"),
+    "desk": partial(masks, "desk"),
+    "named-boxes": named_boxes,
+}
