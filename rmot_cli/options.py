@@ -5,8 +5,14 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from schemas import overrides
+
 Out = Annotated[Path, Option("--output", "-o", help="The file to write.", show_default=False)]
 Force = Annotated[bool, Option("--force", help="Replace a file that rmot did not write.")]
+Device = Annotated[
+    overrides.Device | None,
+    Option("--device", help="Where models run. Default: a GPU if one works, else the CPU."),
+]
 MovedVideo = Annotated[Path | None, Option("--video", help="Where the video is, if it has moved.")]
 Queries = Annotated[list[str] | None, Option("--query", "-q", help="A sentence. Repeat for more.")]
 QueriesFile = Annotated[

@@ -3,8 +3,9 @@
 import json
 import logging
 import os
+import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -20,19 +21,40 @@ log = logging.getLogger("rmot")
 
 
 @contextmanager
-def locked(lock_file: Path, subject: Path) -> Iterator[None]:
-    """Wait until no other process works on `subject`. A killed process lets go of its lock."""
+def locked(lock_file: Path, subject: Path | None) -> Iterator[None]:
+    """Wait until no other process works on `subject`. A killed process lets go of its lock.
+
+    With no subject, the wait is a short one and nothing is said.
+    """
     lock_file.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(lock_file)
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        log.info("Waiting for another rmot to finish with %s.", subject)
+        if subject:
+            log.info("Waiting for another rmot to finish with %s.", subject)
         lock.acquire()
     try:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def in_use(folder: Path) -> Iterator[None]:
+    """Keep `rmot cache --prune` away from a folder's caches. Many processes may do so at once."""
+    with closing(_shared_lock(folder, timeout=600)) as lock:
+        lock.executescript("BEGIN; SELECT * FROM sqlite_master")
+        yield
+
+
+def _shared_lock(folder: Path, timeout: float) -> sqlite3.Connection:
+    """An empty database, for SQLite's readers-writer lock, which works on every system."""
+    path = folder / CACHE_FOLDER / "in-use.lock"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.exists() and path.stat().st_size:
+        os.truncate(path, 0)
+    return sqlite3.connect(path, timeout, isolation_level=None, check_same_thread=False)
 
 
 @contextmanager

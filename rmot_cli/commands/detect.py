@@ -20,6 +20,7 @@ def detect(
     every: options.Every = None,
     fps: options.Fps = None,
     first_frame: options.FirstFrame = None,
+    device: options.Device = None,
     force: options.Force = False,
 ) -> None:
     """Find every object in every frame."""
@@ -37,5 +38,5 @@ def detect(
         fps=fps,
         first_frame=first_frame,
     )
-    with overrides(force=force):
+    with overrides(force=force, device=device):
         detect(video, output, DetectSettings(**typed))

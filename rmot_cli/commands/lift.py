@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rmot_cli.options import Force, MovedVideo, Out, given
+from rmot_cli.options import Device, Force, MovedVideo, Out, given
 from schemas.errors import UsageError
 
 Intrinsics = Annotated[
@@ -40,6 +40,7 @@ def lift(
     window: Annotated[int | None, Option(help="Key frames in a window. [default: 400]")] = None,
     overlap: Annotated[int | None, Option(help="Key frames that two share. [default: 20]")] = None,
     video: MovedVideo = None,
+    device: Device = None,
     force: Force = False,
 ) -> None:
     """Find the camera's path, and put each box in the world."""
@@ -58,7 +59,7 @@ def lift(
         window=window,
         overlap=overlap,
     )
-    with overrides(force=force, video=video):
+    with overrides(force=force, video=video, device=device):
         lift(boxes, output, LiftSettings(**chosen))
 
 

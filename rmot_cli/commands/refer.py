@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rmot_cli.options import Force, MovedVideo, Out, Queries, QueriesFile
+from rmot_cli.options import Device, Force, MovedVideo, Out, Queries, QueriesFile
 from schemas.errors import UsageError
 from schemas.overrides import overrides
 
@@ -20,6 +20,7 @@ def refer(
         bool, Option("--explain", help="Show how each sentence was read, and each part's score.")
     ] = False,
     video: MovedVideo = None,
+    device: Device = None,
     force: Force = False,
 ) -> None:
     """Find the tracks that each sentence means."""
@@ -31,7 +32,7 @@ def refer(
         raise UsageError(
             "A trained referrer has no parts to explain. Leave out --model or --explain."
         )
-    with overrides(force=force, video=video):
+    with overrides(force=force, video=video, device=device):
         stage.refer(tracks, output, settings)
         if explain:
             _explain(tracks, output, settings.queries)

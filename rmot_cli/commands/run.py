@@ -38,6 +38,7 @@ def run(
     render: Annotated[bool, Option(help="Draw the video and the contact sheet.")] = True,
     workers: Annotated[int, Option(help="How many videos to work on at once.")] = 1,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Ray cluster.")] = None,
+    device: options.Device = None,
     force: options.Force = False,
 ) -> None:
     """Find what the sentences mean, follow it, and draw it."""
@@ -72,7 +73,7 @@ def run(
     settings = RunSettings(
         DetectSettings(**typed), TrackSettings(tracker=tracker), sentences, lifting, render
     )
-    with overrides(force=force):
+    with overrides(force=force, device=device):
         outcomes = run_all(videos, output, settings, Workers(workers, ray))
     _report(outcomes, output)
 

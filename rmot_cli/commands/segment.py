@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rmot_cli.options import Force, MovedVideo, Out, given
+from rmot_cli.options import Device, Force, MovedVideo, Out, given
 from schemas.overrides import overrides
 
 
@@ -20,11 +20,12 @@ def segment(
         float | None, Option(help="The most seconds between encoded frames. 0 encodes them all.")
     ] = None,
     video: MovedVideo = None,
+    device: Device = None,
     force: Force = False,
 ) -> None:
     """Add a mask to every box, with SAM."""
     from stages.segment import SegmentSettings, segment
 
     settings = SegmentSettings(**given(model=model, side=side, key_interval=key_interval))
-    with overrides(force=force, video=video):
+    with overrides(force=force, video=video, device=device):
         segment(detections, output, settings)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rmot_cli.options import Force, MovedVideo, Out
+from rmot_cli.options import Device, Force, MovedVideo, Out
 
 
 def track(
@@ -39,6 +39,7 @@ def track(
         bool | None, Option(help="Prefer boxes in a track's direction (online trackers).")
     ] = None,
     video: MovedVideo = None,
+    device: Device = None,
     force: Force = False,
 ) -> None:
     """Link boxes into tracks, and give each track one name."""
@@ -55,5 +56,5 @@ def track(
         velocity_cost=velocity_cost,
         interpolation=interpolation,
     )
-    with overrides(force=force, video=video):
+    with overrides(force=force, video=video, device=device):
         track(boxes, output, settings)

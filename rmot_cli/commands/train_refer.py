@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rmot_cli.options import Force, Out
+from rmot_cli.options import Device, Force, Out
 from schemas.overrides import overrides
 
 _DESIGNS = (
@@ -27,11 +27,12 @@ def train_refer(
     init: Annotated[str | None, Option(help="A checkpoint to fine-tune, or kitti.")] = None,
     epochs: Annotated[int | None, Option(help="Default: 10.")] = None,
     seed: Annotated[int, Option(help="The same seed gives the same weights.")] = 0,
+    device: Device = None,
     force: Force = False,
 ) -> None:
     """Train a referrer for `rmot refer --model`. A run that was stopped goes on where it was."""
     from stages.train.referrer import TrainSettings, train
 
     settings = TrainSettings(design, backbone, crop, epochs, seed, init, tuple(tracks or ()))
-    with overrides(force=force):
+    with overrides(force=force, device=device):
         train(datasets, output, settings)

@@ -43,7 +43,7 @@ def run_all(
     videos = find_videos(sources)
     Index(output)  # Refuses now, not after the work, if it would replace the user's files.
     folders = assign_folders(output, videos)
-    work = [Work(video, folders[video], settings, current().force) for video in videos]
+    work = [Work(video, folders[video], settings, current()) for video in videos]
     outcomes = run_work(work, workers.count, workers.ray)
     done = {}
     for outcome in progress(outcomes, "Videos", len(work)) if len(work) > 1 else outcomes:

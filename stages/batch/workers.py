@@ -13,8 +13,8 @@ from threading import Thread
 from typing import Any
 
 from schemas.errors import RmotError, UsageError, explain
-from schemas.overrides import overrides
-from stages.common.models.device import device
+from schemas.overrides import Overrides, current, overrides
+from stages.common.models.device import cuda_count
 from stages.common.progress import log
 from stages.pipeline import RunSettings, run
 
@@ -26,7 +26,7 @@ class Work:
     video: Path
     folder: Path
     settings: RunSettings
-    force: bool
+    overrides: Overrides
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def run_work(work: Sequence[Work], processes: int, ray_address: str | None) -> I
 
 def _attempt(work: Work) -> Outcome:
     try:
-        with overrides(force=work.force):
+        with overrides(force=work.overrides.force, device=work.overrides.device):
             return Outcome(work, run(work.video, work.folder, work.settings))
     except UsageError:
         raise  # It would be wrong for every video.
@@ -80,12 +80,10 @@ def _in_processes(work: Sequence[Work], processes: int) -> Iterator[Outcome]:
 def _environments(processes: int) -> list[dict[str, str]]:
     """Each worker's share of the cores, and its GPU."""
     threads = {"OMP_NUM_THREADS": str(max((os.cpu_count() or 1) // processes, 1))}
-    if device() != "cuda":
+    if not (count := cuda_count()):
         return [threads] * processes
-    import torch
-
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpus = visible.split(",") if visible else [*map(str, range(torch.cuda.device_count()))]
+    gpus = visible.split(",") if visible else [*map(str, range(count))]
     return [threads | {"CUDA_VISIBLE_DEVICES": gpus[n % len(gpus)]} for n in range(processes)]
 
 
@@ -110,7 +108,7 @@ def _follow_parent() -> None:
 def _on_ray(work: Sequence[Work], address: str) -> Iterator[Outcome]:
     ray = _connect(address, work[0].folder)
     try:
-        has_gpus = ray.cluster_resources().get("GPU", 0) > 0
+        has_gpus = ray.cluster_resources().get("GPU", 0) > 0 and current().device != "cpu"
         # Ray runs a dead worker's video again, and that resumes from what the worker had cached.
         task = ray.remote(num_gpus=int(has_gpus), max_retries=3)(_attempt)
         pending = {task.remote(_absolute(item)): item for item in work}

@@ -6,6 +6,7 @@ import secrets
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -121,3 +122,14 @@ def test_ray_gives_the_serial_tables_though_a_worker_is_killed(serial, cluster):
     os.kill(busy[0].pid, signal.SIGKILL)
     assert "1 of 4 videos failed" in run.communicate()[1]
     assert tables(folder / "ray") == tables(folder / "serial")
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="a Mac has this device")
+def test_the_chosen_device_reaches_the_workers(rmot, tmp_path):
+    videos = [tmp_path / "a.mp4", tmp_path / "b.mp4"]
+    for video in videos:
+        write_clip(video, count=2)
+    failed = rmot(
+        "run", *videos, "-o", tmp_path / "runs", "--workers", 2, "--device", "mps", code=2
+    )
+    assert "--device mps cannot be used" in failed.err

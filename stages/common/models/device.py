@@ -1,30 +1,75 @@
 """Running torch on the best hardware at hand."""
 
+import os
 import platform
 import shutil
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any, TypeVar
+
+from schemas.errors import UsageError
+from schemas.overrides import current
+from stages.common.progress import log
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
-@cache
 def device() -> str:
-    """`cuda`, `mps` or `cpu`. Where no GPU driver is installed, torch is not imported to ask."""
-    if (
-        not shutil.which("nvidia-smi")
-        and not shutil.which("rocm-smi")
-        and not platform.mac_ver()[0]
-    ):
-        return "cpu"
+    """`cuda`, `mps` or `cpu`: the one that `--device` names, or else a GPU that works."""
+    chosen = current().device
+    if chosen not in (None, "cpu") and (fault := _fault(chosen)):
+        raise UsageError(f"--device {chosen} cannot be used: {fault}. Give --device cpu.")
+    return chosen or _best()
+
+
+def cuda_count() -> int:
+    """How many CUDA devices workers may share. Unlike `device`, it takes none of their memory."""
+    if (current().device or _installed_gpu()) != "cuda":
+        return 0
     import torch
 
-    if torch.cuda.is_available():
+    return int(torch.cuda.device_count())
+
+
+@cache
+def _installed_gpu() -> str | None:
+    """The kind of GPU that has a driver here. Finding this out must not import torch."""
+    if shutil.which("nvidia-smi") or shutil.which("rocm-smi"):
         return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
+    return "mps" if platform.mac_ver()[0] else None
+
+
+@cache
+def _best() -> str:
+    gpu = _installed_gpu()
+    if gpu is None or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return "cpu"
+    if fault := _fault(gpu):
+        log.warning("Using the CPU: %s. Give --device cpu to skip this check.", fault)
+        return "cpu"
+    return gpu
+
+
+@cache
+def _fault(gpu: str) -> str | None:
+    """Why torch cannot compute on this kind of GPU, or None if it can."""
+    import torch
+
+    with warnings.catch_warnings(action="ignore"):
+        if not (torch.cuda if gpu == "cuda" else torch.backends.mps).is_available():
+            return f"torch {torch.__version__} finds no {gpu} device with a driver that suits it"
+        # A card that torch has no kernels for is still "available". So try torch's own kernels,
+        # cuDNN's and cuBLAS's, which drop old cards at different times.
+        try:
+            x = torch.ones(1, 8, 8, 8, device=gpu)
+            (torch.nn.functional.conv2d(x, x, padding=1) @ x[0, 0, :3]).sum().item()
+        except RuntimeError as error:
+            cause = str(error).strip().partition("\n")[0].rstrip(".")
+            return f"torch {torch.__version__} cannot run on this GPU ({cause})"
+    return None
 
 
 def on_device(module: Any) -> Any:
@@ -34,16 +79,23 @@ def on_device(module: Any) -> Any:
     return module.eval().to(device(), memory_format=torch.channels_last)
 
 
-@contextmanager
-def inference() -> Iterator[None]:
-    """Run without gradients, in half precision on CUDA and in bf16 on a CPU that has it."""
+def half_precision() -> AbstractContextManager[object]:
+    """Compute in fp16 on CUDA, and in bf16 on a CPU that has it."""
     import torch
 
     # Without AVX-512's or AMX's bf16 instructions, bf16 is slower than fp32.
     native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
     dtype = torch.bfloat16 if device() == "cpu" else torch.float16
     enabled = device() == "cuda" or (device() == "cpu" and native)
-    with torch.inference_mode(), torch.autocast(device(), dtype, enabled):
+    return torch.autocast(device(), dtype, enabled)
+
+
+@contextmanager
+def inference() -> Iterator[None]:
+    """Run without gradients, in `half_precision`."""
+    import torch
+
+    with torch.inference_mode(), half_precision():
         yield
 
 

@@ -8,10 +8,10 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from schemas.errors import RmotError
-from schemas.hashing import hash_path
+from schemas.hashing import hash_path, hash_value
 from schemas.provenance import ModelRef
 from stages.common.cache import Cache
-from stages.common.progress import log
+from stages.common.models.snapshots import snapshot
 
 DETR = "facebook/detr-resnet-50"
 SIGLIP = "google/siglip-base-patch16-224"
@@ -24,9 +24,7 @@ PINNED = {
     SAM: "70c1a07f894ebb5b307fd9eaaee97b9dfc16068f",
     MINILM: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
-# Weights and settings only: never a pickle, never code.
-_FILES = ["*.safetensors", "*.json", "*.txt", "*.model"]
-_HUB_VARIABLES = ("HF_HOME", "HF_HUB_CACHE")
+_HUB_VARIABLES = ("HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME")
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
@@ -44,16 +42,10 @@ def model_ref(name: str) -> ModelRef:
 
 
 def model_folder(name: str) -> Path:
-    """The folder of a model's files, downloaded if they are not on disk."""
-    if name not in PINNED:
-        return Path(name) if Path(name).is_dir() else _snapshot(name)
-    # The hub's client takes half a second to import, so remember where it put the files.
-    store = Cache(models_cache(), "folders", [os.environ.get(v) for v in _HUB_VARIABLES])
-    (known,) = store.get([PINNED[name]])
-    if known and (folder := Path(os.fsdecode(known)) / "model.safetensors").exists():
-        return folder.parent
-    store.put({PINNED[name]: os.fsencode(_snapshot(name))})
-    return _snapshot(name)
+    """The folder of a model's files, downloaded if they are missing or damaged."""
+    if name not in PINNED and Path(name).is_dir():
+        return Path(name)
+    return _hub_folder(name)
 
 
 def models_cache() -> Path:
@@ -62,38 +54,33 @@ def models_cache() -> Path:
 
 
 @cache
-def _snapshot(name: str) -> Path:
-    from huggingface_hub import snapshot_download
-
+def _hub_folder(name: str) -> Path:
+    # The hub's client takes half a second to import, and checking the files takes as long. So
+    # remember where it put them, and their state when they were found to be whole.
     repository, _, revision = name.partition("@")
-    options: dict[str, Any] = {
-        "revision": revision or PINNED.get(repository),
-        "allow_patterns": _FILES,
-        "ignore_patterns": ["onnx/*", "openvino/*"],
-    }
-    try:
-        return _with_weights(snapshot_download(repository, local_files_only=True, **options))
-    except (OSError, ValueError):
-        log.debug("%s is not on disk.", name)
-    try:
-        return _with_weights(snapshot_download(repository, **options))  # It draws its own bars.
-    except Exception as error:  # The hub's client lets its HTTP library's own errors through.
-        raise RmotError(
-            f"The model {name} is not on disk and could not be downloaded "
-            f"({type(error).__name__}). Check its name and the network, or give a folder that "
-            "holds it as safetensors."
-        ) from error
+    revision = revision or PINNED.get(repository, "main")
+    store = Cache(models_cache(), "folders", [os.environ.get(v) for v in _HUB_VARIABLES])
+    place, state = store.get(keys := [f"{repository}@{revision}", f"state {repository}@{revision}"])
+    if place and _state(folder := Path(os.fsdecode(place))) == state:
+        return folder
+    folder, checked = snapshot(repository, revision)
+    if checked:
+        store.put(dict(zip(keys, [os.fsencode(folder), _state(folder)], strict=True)))
+    return folder
 
 
-def _with_weights(folder: str) -> Path:
-    if not any(Path(folder).glob("*.safetensors")):
-        raise FileNotFoundError(folder)
-    return Path(folder)
+def _state(folder: Path) -> bytes:
+    """Changes with any file of a snapshot, and when a branch of its repository moves."""
+    files = [*folder.rglob("*"), *(folder.parents[1] / "refs").rglob("*")]
+    stats = {str(file): file.stat() for file in files if file.is_file()}
+    states = {file: (s.st_size, s.st_mtime_ns, s.st_ctime_ns) for file, s in stats.items()}
+    return hash_value(states).encode()
 
 
 def load_pretrained(loader: Any, name: str, **options: Any) -> Any:
     """Call a transformers class's `from_pretrained`, quietly, with no pickle and no remote code."""
     import transformers
+    from safetensors import SafetensorError
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -102,6 +89,8 @@ def load_pretrained(loader: Any, name: str, **options: Any) -> Any:
         options["use_safetensors"] = True
     try:
         return loader.from_pretrained(model_folder(name), trust_remote_code=False, **options)
+    except SafetensorError as error:
+        raise RmotError(f"The weights of {name} are damaged. Copy them again.") from error
     except (OSError, ValueError, KeyError) as error:
         cause = str(error).strip().splitlines()[0]
         raise RmotError(f"{name} cannot be loaded here: {cause} Give another model.") from error

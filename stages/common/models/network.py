@@ -11,16 +11,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from schemas.files import atomic, locked
-from schemas.hashing import hash_value
+from schemas.files import atomic, in_use, locked
+from schemas.hashing import hash_file, hash_value
 from stages.common.boxes import Array
 from stages.common.models.device import device, inference, on_device, split_on_oom
 from stages.common.models.hub import models_cache
-from stages.common.progress import task
+from stages.common.progress import log, task
 
 Network = Callable[..., list[Array]]
 """Batched arrays in, batched float32 arrays out."""
@@ -52,16 +53,29 @@ def load_network(
     cpu = [_cpu(name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
     key = hash_value([identity, shapes, version("openvino"), cpu])
     path = models_cache() / f"{name}-{key[:16]}.blob"
-    with locked(path.with_suffix(".lock"), path):
-        if not path.exists():
+    checksum = path.with_suffix(".sha256")
+    with in_use(path.parent), locked(path.with_suffix(".lock"), path):
+        if not _is_whole(path, checksum):
             with task(f"Tuning {name} for this CPU (once)", None), atomic(path) as temporary:
                 model = convert(build(), example, shapes)
                 if optimise:
                     optimise(model)
                 temporary.write_bytes(compile_network(model).model.export_model().getbuffer())
-    # Copy-on-write, since OpenVINO shares no array that is read-only.
-    blob = openvino().Tensor(np.memmap(path, mode="c"), shared_memory=True)
+            checksum.write_text(hash_file(path))
+        checksum.touch()  # Its time tells `rmot cache` when the model was last used.
+        # Copy-on-write, since OpenVINO shares no array that is read-only.
+        blob = openvino().Tensor(np.memmap(path, mode="c"), shared_memory=True)
     return _Compiled(openvino().Core().import_model(blob, "CPU", _options()), blob)
+
+
+def _is_whole(path: Path, checksum: Path) -> bool:
+    """OpenVINO imports a model whose weights are damaged, and gives wrong results with it."""
+    if not (path.exists() and checksum.exists()):
+        return False
+    whole = checksum.read_bytes() == hash_file(path).encode()
+    if not whole:
+        log.info("%s is damaged, and is made again.", path)
+    return whole
 
 
 def compile_network(model: Any, **options: object) -> "_Compiled":
@@ -95,12 +109,12 @@ def has_bf16() -> bool:
 def torch_network(module: Any) -> Network:
     import torch
 
-    module = on_device(module)
+    module, home = on_device(module), device()
 
     def run(*arrays: Array) -> list[Array]:
         def part(rows: Sequence[int]) -> list[list[Array]]:
             with inference():
-                inputs = (torch.from_numpy(array[list(rows)]).to(device()) for array in arrays)
+                inputs = (torch.from_numpy(array[list(rows)]).to(home) for array in arrays)
                 return [[output.float().cpu().numpy() for output in module(*inputs)]]
 
         parts = split_on_oom(part, range(len(arrays[0])))

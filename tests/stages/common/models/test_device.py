@@ -1,8 +1,48 @@
+from functools import cache
+
 import numpy as np
 import pytest
 
+from schemas.errors import UsageError
+from schemas.overrides import overrides
+from stages.common.models import device as devices
 from stages.common.models import network
 from stages.common.models.device import device, split_on_oom
+from tests.damage import DAMAGES
+
+
+@pytest.fixture
+def old_card(monkeypatch):
+    """A card that torch finds, and has no kernels for."""
+    import torch
+
+    def ones(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available\nFor debugging consider")
+
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", ones)
+    monkeypatch.setattr(devices, "_installed_gpu", lambda: "cuda")
+    for name in ("_best", "_fault"):
+        monkeypatch.setattr(devices, name, cache(getattr(devices, name).__wrapped__))
+
+
+@pytest.mark.usefixtures("old_card")
+def test_a_card_with_no_kernels_leaves_the_work_to_the_cpu(messages):
+    with overrides(device="cpu"):
+        assert (device(), devices.cuda_count(), messages.text) == ("cpu", 0, "")
+    assert [device(), device()] == ["cpu", "cpu"]
+    (message,) = messages.messages
+    assert "Using the CPU" in message and "no kernel image" in message
+    with overrides(device="cuda"), pytest.raises(UsageError, match="no kernel image"):
+        device()
+
+
+def test_the_trial_of_a_gpu_passes_where_torch_works(monkeypatch):
+    import torch
+
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert devices._fault.__wrapped__("cpu") is None
 
 
 def test_a_batch_that_does_not_fit_is_halved_until_it_does():
@@ -39,7 +79,7 @@ def test_a_gpu_that_runs_out_of_memory_gives_the_same_answer():
     assert sizes == [16, 8, 4, 4, 8, 4, 4]
 
 
-def test_a_network_is_converted_once_and_agrees_with_torch(tmp_path, monkeypatch):
+def test_a_network_is_converted_once_and_again_when_damaged(tmp_path, monkeypatch):
     import torch
 
     monkeypatch.setenv("RMOT_CACHE", str(tmp_path))
@@ -48,4 +88,9 @@ def test_a_network_is_converted_once_and_agrees_with_torch(tmp_path, monkeypatch
     inputs = np.random.default_rng(0).normal(size=(5, 8)).astype(np.float32)
     network.load_network("layer", 1, lambda: module, [inputs[:2]], gpu=False)
     loaded = network.load_network("layer", 1, pytest.fail, [inputs[:2]], gpu=False)
-    assert loaded(inputs)[0] == pytest.approx(network.torch_network(module)(inputs)[0], abs=0.05)
+    expected = network.torch_network(module)(inputs)[0]
+    assert loaded(inputs)[0] == pytest.approx(expected, abs=0.05)
+    for pattern, damage in [("*.sha256", DAMAGES[0]), *(("*.blob", each) for each in DAMAGES)]:
+        damage(*tmp_path.glob(pattern))
+        loaded = network.load_network("layer", 1, lambda: module, [inputs[:2]], gpu=False)
+        assert loaded(inputs)[0] == pytest.approx(expected, abs=0.05)
