@@ -1,0 +1,6 @@
+"""The kinds of visible thing, how they nest, and the English words for them."""
+
+from stages.common.kinds.taxonomy import Kind, children, kinds, revision
+from stages.common.kinds.words import is_plural, senses
+
+__all__ = ["Kind", "children", "is_plural", "kinds", "revision", "senses"]
