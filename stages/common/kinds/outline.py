@@ -13,7 +13,7 @@ Right of the bar, these hold for all that is indented below too, until a line sa
 
     1.6                   the height, in metres
     moves, still
-    coco, coco=none       its name is a COCO class; no COCO class is true of it
+    coco                  its name is a COCO class
     role=, facet=, worn_on=
     "{} car"              the caption, with the name in place of the braces
 
@@ -54,8 +54,8 @@ def texts() -> list[str]:
 
 
 @cache
-def entries() -> list[Entry]:
-    return [entry for text in texts() for entry in parse(text)]
+def entries() -> dict[str, Entry]:
+    return {entry.name: entry for text in texts() for entry in parse(text)}
 
 
 def parse(text: str) -> Iterator[Entry]:
@@ -68,16 +68,19 @@ def parse(text: str) -> Iterator[Entry]:
         parent, inherited = above[-1]
         words, _, fields = content.partition("|")
         name, *synonyms = words.rstrip().split(", ")
-        other_parents, own, shared = _fields(name, fields)
+        other_parents, own, shared = _fields(fields)
         if shared:
             inherited = inherited | shared
+            if shared.get("coco"):
+                inherited["coco"] = name
         above.append((name or parent, inherited))
         if name:
             parents = () if name == ROOT else (parent, *other_parents)
-            yield Entry(name, synonyms, parents, inherited | own)
+            yield Entry(name, synonyms, parents, inherited | own if own else inherited)
 
 
-def _fields(name: str, text: str) -> tuple[list[str], dict[str, Any], dict[str, Any]]:
+@cache
+def _fields(text: str) -> tuple[list[str], dict[str, Any], dict[str, Any]]:
     """A line's further parents, the values for it alone, and those that it hands down."""
     parents = []
     own: dict[str, Any] = {}
@@ -94,8 +97,8 @@ def _fields(name: str, text: str) -> tuple[list[str], dict[str, Any], dict[str, 
         elif field in ("moves", "still"):
             shared["moves"] = field == "moves"
         elif field == "coco":
-            shared["coco"] = name
+            shared["coco"] = True
         else:
             key, value = field.split("=")
-            shared[key] = None if value == "none" else value
+            shared[key] = value
     return parents, own, shared

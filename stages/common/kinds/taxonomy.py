@@ -11,7 +11,7 @@ from typing import Literal
 from stages.common.kinds.outline import entries, texts
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Kind:
     name: str
     """Singular, lower case and unique."""
@@ -46,17 +46,18 @@ def kinds() -> Mapping[str, Kind]:
     >>> poodle.coco, "pet" in poodle.ancestors
     ('dog', True)
     """
-    parents_of = {entry.name: entry.parents for entry in entries()}
+    return MappingProxyType({name: kind_named(name) for name in entries()})
 
-    @cache
-    def ancestors(name: str) -> frozenset[str]:
-        return frozenset([name]).union(*map(ancestors, parents_of[name]))
 
-    found = {}
-    for name, _, parents, values in entries():
-        captioned = values | {"caption": values["caption"].format(name)}
-        found[name] = Kind(name, parents, ancestors(name), **captioned)
-    return MappingProxyType(found)
+@cache
+def kind_named(name: str) -> Kind:
+    """Made on demand, so that looking up a few words does not pay for thousands of kinds."""
+    _, _, parents, values = entries()[name]
+    ancestors = frozenset([name])
+    for parent in parents:
+        ancestors = kind_named(parent).ancestors | ancestors
+    captioned = values | {"caption": values["caption"].replace("{}", name)}
+    return Kind(name, parents, ancestors, **captioned)
 
 
 def children(name: str) -> tuple[Kind, ...]:

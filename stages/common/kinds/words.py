@@ -5,7 +5,7 @@ from functools import cache
 
 from stages.common.kinds.outline import entries
 from stages.common.kinds.plurals import singulars
-from stages.common.kinds.taxonomy import Kind, kinds
+from stages.common.kinds.taxonomy import Kind, kind_named
 
 
 def senses(words: str) -> tuple[Kind, ...]:
@@ -15,7 +15,7 @@ def senses(words: str) -> tuple[Kind, ...]:
     ['bicycle', 'motorcycle']
     """
     names = dict.fromkeys(name for name, _ in _readings(words))
-    return tuple(kinds()[name] for name in names)
+    return tuple(map(kind_named, names))
 
 
 def is_plural(words: str) -> bool:
@@ -37,7 +37,7 @@ def _spaced(words: str) -> str:
 @cache
 def _index() -> dict[str, list[tuple[str, bool]]]:
     index: dict[str, list[tuple[str, bool]]] = defaultdict(list)
-    for name, synonyms, _, _ in entries():
+    for name, synonyms, _, _ in entries().values():
         for word in (name, *synonyms):
             readings = index[_spaced(word.lstrip("~*"))]
             readings.insert(len(readings) if word[0] == "~" else 0, (name, "*" in word))
