@@ -62,7 +62,8 @@ def run(row: Row, bench: Bench, manual: Path) -> Outcome:
         return Outcome(f"left as it was, since it failed.\n{traceback.format_exc()}", failed=True)
     if figures is None:
         return Outcome("would be run" if bench.dry_run else "done")
-    pages = [page for page in sorted(manual.glob("*.md")) if bench.row in tables.rows_of(page)]
+    visible = sorted(manual.glob("[!.]*.md"))  # A hidden one is another row's draft.
+    pages = [page for page in visible if bench.row in tables.rows_of(page)]
     names = ", ".join(page.name for page in pages) or "no page, as no table names it"
     if bench.dry_run:
         return Outcome(f"would be written to {names}")

@@ -12,6 +12,7 @@ from benchmarks.data import KITTI, MOVED_BY, locate
 from benchmarks.runner import Row, all_rows, choose
 from benchmarks.tables import rows_of
 from schemas.errors import UsageError
+from schemas.files import atomic
 
 PAGE = "| row | HOTA |\n|---|---|\n| a <!-- t/a --> | 1.00 |\n| b <!-- t/b --> | 2.00 |\n"
 
@@ -88,6 +89,13 @@ def test_a_script_is_run_again_and_its_old_result_is_never_shown(tmp_path, measu
 
 def test_rows_side_by_side_all_reach_the_page(measure):
     assert measure("-j2", a=lambda _: {"HOTA": 8.0}, b=lambda _: {"HOTA": 9.0}) == ["8.00", "9.00"]
+
+
+def test_another_rows_draft_is_not_taken_for_a_page(tmp_path, measure):
+    with atomic(tmp_path / "other.md") as draft:
+        draft.write_text(PAGE)
+        assert measure(a=lambda _: {"HOTA": 8.0}) == ["8.00", "2.00"]
+        assert draft.read_text() == PAGE
 
 
 def test_a_row_on_request_fails_without_its_inputs(measure):
