@@ -12,6 +12,8 @@ from schemas.facts import Facts
 FORMAT_VERSION = 1
 METADATA_KEY = b"rmot"
 ASSUMED_FPS = 30.0
+READER_VERSION = 2
+"""Raised whenever some footage gives other frames, times or pixels than before."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Source:
     frame_count: int | None = None
     first_frame: int | None = None
     """In a folder of numbered files, the number of the file that is frame 0."""
+    reader: int | None = None
+    """The READER_VERSION that read the footage. The first did not record itself."""
 
     @property
     def rate(self) -> float:
@@ -36,7 +40,7 @@ class Source:
     @property
     def pixels_key(self) -> tuple[object, ...]:
         """All that decides which pixels a frame number means, for the key of a cache."""
-        return self.hash, self.first_frame
+        return self.hash, self.first_frame, self.reader
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from natsort import natsorted
 
 from schemas.errors import RmotError
 from schemas.files import written_by_rmot
-from stages.common.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from stages.common.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES, refuse_url
 from stages.common.progress import log
 
 
@@ -18,6 +18,7 @@ def find_videos(sources: Sequence[Path]) -> dict[Path, Path]:
     """Map each video, once, to the name of its results' folder: its place in the tree."""
     found: dict[Path, tuple[Path, Path]] = {}
     for source in sources:
+        refuse_url(source)
         for video, name in _named(source):
             found.setdefault(video.resolve(), (video, name))
     return dict(found.values())

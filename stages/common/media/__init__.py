@@ -4,9 +4,17 @@ from pathlib import Path
 
 from schemas.errors import RmotError, UsageError
 from schemas.provenance import Source
-from stages.common.media.base import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Frame, Video
+from stages.common.media.base import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Frame, Video, refuse_url
 
-__all__ = ["IMAGE_SUFFIXES", "VIDEO_SUFFIXES", "Frame", "Video", "open_video", "video_of"]
+__all__ = [
+    "IMAGE_SUFFIXES",
+    "VIDEO_SUFFIXES",
+    "Frame",
+    "Video",
+    "open_video",
+    "refuse_url",
+    "video_of",
+]
 
 
 def open_video(path: Path, *, fps: float | None = None, first_frame: int | None = None) -> Video:
@@ -17,6 +25,11 @@ def open_video(path: Path, *, fps: float | None = None, first_frame: int | None 
         from stages.common.media.folder import FrameFolder
 
         return FrameFolder(path, fps, first_frame)
+    refuse_url(path)
+    if path.exists() and not path.is_file():
+        raise RmotError(
+            f"{path} is a device or a pipe, and rmot does not read streams. Record it to a file."
+        )
     if not path.is_file():
         raise RmotError(f"{path} does not exist. Give a video file or a folder of frames.")
     from stages.common.media.file import VideoFile
@@ -38,6 +51,18 @@ def video_of(source: Source) -> Video:
             f"{source.path} is not the video that these boxes were made from. "
             "Point to that one with --video, or start again from this one."
         )
-    if source.fps != video.source.fps:
+    if not _read_alike(source, video):
+        raise RmotError(
+            f"These boxes were made by an rmot that read the frames of {source.path} differently. "
+            "Make them again with `rmot run`, `rmot detect` or `rmot import`."
+        )
+    if video.rate_was_given(source):
         return open_video(source.path, fps=source.fps, first_frame=source.first_frame)
     return video
+
+
+def _read_alike(source: Source, video: Video) -> bool:
+    shape = source.width, source.height, source.frame_count
+    if shape != (*video.size, video.source.frame_count):
+        return False
+    return source.reader is not None or video.fits_first_reader(source)

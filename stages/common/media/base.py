@@ -1,9 +1,10 @@
 """What a video file and a folder of frames have in common."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +14,23 @@ from schemas import limits
 from schemas.errors import RmotError
 from schemas.provenance import Source
 from stages.common.boxes import Array
+from stages.common.progress import log
 
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"}
+IMAGE_SUFFIXES = {
+    *(".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".avif", ".tif", ".tiff"),
+    *(".ppm", ".pgm", ".pnm"),
+}
 VIDEO_SUFFIXES = (
-    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".gif", ".mpg", ".mpeg", ".vob"),
-    *(".ts", ".mts", ".m2ts", ".wmv", ".asf", ".flv", ".ogv", ".mxf", ".dv", ".y4m", ".dav"),
-    *(".h264", ".264", ".h265", ".265", ".hevc"),
+    *(".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3gpp", ".3g2", ".f4v", ".mkv", ".webm", ".avi"),
+    *(".divx", ".gif", ".apng", ".mpg", ".mpeg", ".mpe", ".m2p", ".vob", ".vro", ".mod", ".tod"),
+    *(".ts", ".mts", ".m2ts", ".m2t", ".wmv", ".asf", ".wtv", ".flv", ".ogv", ".ogm", ".mxf"),
+    *(".dv", ".y4m", ".ivf", ".nut", ".rm", ".rmvb", ".dav", ".ifv"),
+    # Raw streams.
+    *(".h264", ".264", ".avc", ".h265", ".265", ".hevc", ".h266", ".266", ".vvc"),
+    *(".m1v", ".m2v", ".mpv", ".obu", ".mjpeg", ".mjpg"),
 )
+_URL = re.compile(r"([a-z][a-z0-9+.-]+):/", re.IGNORECASE)
+"""As a `Path` spells it, with one slash. A single letter is a Windows drive."""
 
 
 @dataclass
@@ -52,11 +63,34 @@ class Video(ABC):
     def _read(self, numbers: Array) -> Iterator[Frame]:
         """Yield the frames of `numbers`, which is ascending and within `self.numbers`."""
 
+    @abstractmethod
+    def fits_first_reader(self, source: Source) -> bool:
+        """Whether boxes that record no `reader`, and have its size and length, fit the footage."""
+
+    def rate_was_given(self, source: Source) -> bool:
+        """Whether `source` has its rate from --fps, and not from this footage."""
+        return source.fps != self.source.fps
+
     def frames(self, wanted: npt.ArrayLike | None = None) -> Iterator[Frame]:
         """Yield the wanted frames that exist (all, by default), in order, once each."""
         if wanted is None:
             return self._read(self.numbers)
         return self._read(np.intersect1d(self.numbers, np.asarray(wanted, dtype=np.int64)))
+
+
+@lru_cache(maxsize=256)
+def warn_once(message: str) -> None:
+    """Each stage of a run opens the footage again."""
+    log.warning("%s", message)
+
+
+def refuse_url(path: Path) -> None:
+    """The message leaves the address out: a camera's holds its password."""
+    if (url := _URL.match(path.as_posix())) and not path.exists():
+        raise RmotError(
+            f"{url[1]}://... is a URL, and rmot does not read streams. "
+            "Download or record it, and give the file."
+        )
 
 
 def check_size(path: Path, width: int, height: int) -> None:

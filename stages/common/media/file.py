@@ -1,36 +1,47 @@
 """Video files, decoded by PyAV."""
 
-import threading
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from pathlib import Path
 
 import av
 import numpy as np
-from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
-from av.video.stream import VideoStream
 
-from schemas.hashing import hash_file
-from schemas.provenance import Source
+from schemas.hashing import hash_file, hash_value
+from schemas.provenance import READER_VERSION, Source
+from schemas.user_cache import recall, remember
 from stages.common.boxes import Array
-from stages.common.media.base import Frame, Video
-from stages.common.media.container import decode, open_container, read_index
+from stages.common.media.base import Frame, Video, check_size, warn_once
+from stages.common.media.display import displayed
+from stages.common.media.index import Index
+from stages.common.media.indexing import make_index
+from stages.common.media.seeking import pictures
 
-_SEEK_FRAMES = 48
-"""Seeking pays when it skips at least this many frames."""
+_INDEX_VERSION = 1
+"""Raise it when any file's index changes. If its frames or pixels do, raise READER_VERSION."""
+_SAME_RATE = 1.25
+"""Rates that differ by less than this factor give much the same tracks."""
 
 
 class VideoFile(Video):
     def __init__(self, path: Path, fps: float | None) -> None:
         content = hash_file(path)
         self._path = path
-        self._index = index = read_index(path, content)
+        self._index = index = _index_of(path, content)
+        check_size(path, *index.size)
+        for warning in index.warnings:
+            warn_once(f"{path} {warning}")
+        if not (fps or index.rate_is_known):
+            warn_once(
+                f"{path} states no frame rate. Taking {index.fps:g} a second, as players do: "
+                "if the camera's was another, give --fps."
+            )
         self.size = index.size
-        self.numbers = np.arange(len(index.times))
+        self.numbers = np.arange(len(index.packets))
         self._times = self.numbers / fps if fps else index.times
+        count, fps = len(self.numbers), fps or index.fps
         self.source = Source(
-            path.stem, path, content, *self.size, fps or index.fps, len(self.numbers)
+            path.stem, path, content, *self.size, fps, count, reader=READER_VERSION
         )
 
     def times(self, numbers: Array) -> Array:
@@ -38,53 +49,41 @@ class VideoFile(Video):
         beyond = np.maximum(numbers - last, 0)
         return self._times[np.minimum(numbers, last)] + beyond / self.source.rate
 
+    def fits_first_reader(self, source: Source) -> bool:
+        """That reader sorted frames by their stamps, ignored mirrors, and believed the header."""
+        index = self._index
+        ratio = index.header_fps / index.fps
+        # An average that takes in pauses is low, but the frames' times were right.
+        wrong_rate = ratio > _SAME_RATE or (ratio < 1 / _SAME_RATE and not index.timed)
+        return not (
+            index.clock_goes_back
+            or index.orientation.mirrors
+            or (wrong_rate and source.fps == index.header_fps)
+        )
+
+    def rate_was_given(self, source: Source) -> bool:
+        from_header = source.reader is None and source.fps == self._index.header_fps
+        return super().rate_was_given(source) and not from_header
+
     def _read(self, numbers: Array) -> Iterator[Frame]:
-        keys = self._index.key_frames
-        with open_container(self._path) as container:
-            stream = container.streams.video[self._index.stream]
-            stream.thread_type = "AUTO"
-            decoded, position = self._numbered(container, stream, seeking=False), -1
-            for wanted in numbers.tolist():
-                # One key frame early: in an open group of pictures, some lean on the group before.
-                key = keys[max(np.searchsorted(keys, wanted, "right") - 2, 0)] if len(keys) else 0
-                if key > position + _SEEK_FRAMES:
-                    container.seek(int(self._index.stamps[key]), stream=stream)
-                    decoded = self._numbered(container, stream, seeking=True)
-                while position < wanted:
-                    if (entry := next(decoded, None)) is None:
-                        return
-                    position, picture = entry
-                if position == wanted:
-                    scaled = partial(_upright, picture, self._index.quarter_turns)
-                    yield Frame(wanted, float(self._times[wanted]), scaled, self.size)
-
-    def _numbered(
-        self, container: InputContainer, stream: VideoStream, *, seeking: bool
-    ) -> Iterator[tuple[int, av.VideoFrame]]:
-        """Count frames, taking the count from the timestamp at each key frame.
-
-        Other frames' timestamps cannot be trusted: AVI gives them in decoding order.
-        """
-        number = -1
-        for picture in decode(container, stream):
-            if picture.key_frame and picture.pts is not None and len(self._index.stamps):
-                stamped = int(np.searchsorted(self._index.stamps, picture.pts))
-                number, seeking = max(stamped, number + 1), False
-            else:
-                number += 1
-            if not seeking:
-                yield number, picture
+        for number, picture in pictures(self._path, self._index, numbers):
+            if picture is None:
+                warn_once(
+                    f"{self._path} is damaged: some frames cannot be decoded. Using the rest."
+                )
+                continue
+            scaled = partial(displayed, picture, self._index.orientation, self._index.levels)
+            yield Frame(number, float(self._times[number]), scaled, self.size)
 
 
-def _upright(picture: av.VideoFrame, quarter_turns: int, width: int, height: int) -> Array:
-    if quarter_turns % 2:
-        width, height = height, width
-    scaler = _scaler(threading.get_ident(), width, height)
-    image = scaler.reformat(picture, width, height, "rgb24", interpolation="AREA").to_ndarray()
-    return np.ascontiguousarray(np.rot90(image, quarter_turns))
-
-
-@lru_cache(maxsize=16)
-def _scaler(_thread: int, _width: int, _height: int) -> VideoReformatter:
-    """Setting a scaler up costs more than a frame does."""
-    return VideoReformatter()
+@lru_cache(maxsize=4)
+def _index_of(path: Path, content: str) -> Index:
+    # FFmpeg tells some formats by their suffix.
+    versions = _INDEX_VERSION, READER_VERSION, av.library_versions
+    key = hash_value(["index", content, path.suffix.lower(), versions])
+    if stored := recall(key):
+        return Index.from_bytes(stored)
+    index = make_index(path)
+    if hash_file(path) == content:  # A recorder may still be writing.
+        remember(key, index.to_bytes())
+    return index

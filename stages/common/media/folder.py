@@ -1,29 +1,28 @@
 """Folders of frames."""
 
-import re
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import json
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from natsort import natsorted, ns
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image
 
 from schemas import limits
 from schemas.errors import RmotError
 from schemas.files import written_by_rmot
-from schemas.hashing import hash_files
-from schemas.provenance import Source
+from schemas.hashing import hash_files, hash_value
+from schemas.provenance import READER_VERSION, Source
+from schemas.user_cache import recall, remember
 from stages.common.boxes import Array
 from stages.common.media.base import IMAGE_SUFFIXES, Frame, Video, check_size
+from stages.common.media.levels import Levels, choose_levels, sample, value_range
+from stages.common.media.names import in_order, without_ids
+from stages.common.media.pictures import read_header, read_picture, read_values
 from stages.common.media.seqinfo import read_seqinfo
 
 _KITTI_FPS, _DANCE_FPS = 10.0, 20.0
-_NUMBERED = re.compile(r"(.*?)(\d+(?:\.\d+)?)(\D*)")
-_CLOCK = re.compile(r"\D*20\d\d\D?[01]\d\D?[0-3]\d\D{0,4}[0-2]\d\D?[0-5]\d\D?[0-5]\d")
-"""A date and a time of day. Such names are in order, but they do not count frames."""
 EPOCH = 10**9
 """A number this large is a Unix time."""
 
@@ -37,7 +36,7 @@ class FrameFolder(Video):
         if not files:
             raise RmotError(f"{path} has no images in it. Give a video or a folder of frames.")
         sequence, base, layout_fps = _layout(folder.resolve())
-        self._files, labels = _numbered(files)
+        self._files, labels = in_order(files)
         self._stamps = _timestamps(labels) if labels else None
         if labels and self._stamps is None:
             values = np.array(labels, dtype=np.int64)
@@ -49,11 +48,12 @@ class FrameFolder(Video):
             fps = round(float(1 / np.median(np.diff(self._stamps))), 3)
         else:
             self._stamps, fps = None, fps or layout_fps
-        width, height = np.max([_upright_size(file) for file in self._files], axis=0).tolist()
-        check_size(path, width, height)
-        self.size = width, height
         content, count = hash_files(folder, self._files), int(self.numbers[-1]) + 1
-        self.source = Source(sequence, path, content, width, height, fps, count, first_frame)
+        self.size, self._levels = _measure(self._files, content)
+        check_size(path, *self.size)
+        self.source = Source(
+            sequence, path, content, *self.size, fps, count, first_frame, READER_VERSION
+        )
 
     def times(self, numbers: Array) -> Array:
         if self._stamps is not None:
@@ -63,9 +63,14 @@ class FrameFolder(Video):
     def file(self, number: int) -> Path:
         return self._files[np.searchsorted(self.numbers, number)]
 
+    def fits_first_reader(self, source: Source) -> bool:
+        """That reader took names with random ids in natural order."""
+        stems = [file.stem for file in self._files]
+        return without_ids(stems) == stems or self._files == _natural(self._files)
+
     def _read(self, numbers: Array) -> Iterator[Frame]:
         for number, time in zip(numbers.tolist(), self.times(numbers).tolist(), strict=True):
-            load = cache(partial(_load, self.file(number), self.size))
+            load = cache(partial(_padded, self.file(number), self._levels, self.size))
             scaled = partial(_scaled, load)
             yield Frame(number, None if np.isnan(time) else time, scaled, self.size)
 
@@ -75,7 +80,11 @@ def image_files(folder: Path) -> list[Path]:
     files = (f for f in folder.iterdir() if f.suffix.lower() in IMAGE_SUFFIXES and f.is_file())
     visible = (f for f in files if not f.name.startswith(".") and not written_by_rmot(f))
     colour = (f for f in visible if not f.name.endswith(".depth.png"))  # As in 7-Scenes.
-    return natsorted(colour, key=lambda file: file.name, alg=ns.IGNORECASE)
+    return _natural(colour)
+
+
+def _natural(files: Iterable[Path]) -> list[Path]:
+    return natsorted(files, key=lambda file: file.name, alg=ns.IGNORECASE)
 
 
 def _layout(folder: Path) -> tuple[str, int | None, float | None]:
@@ -88,32 +97,6 @@ def _layout(folder: Path) -> tuple[str, int | None, float | None]:
     file = folder.parent / "seqinfo.ini"
     (rate,) = read_seqinfo(file, "frameRate") if file.exists() else [0]
     return folder.parent.name, 1, rate or None
-
-
-def _numbered(files: list[Path]) -> tuple[list[Path], list[str]]:
-    """The frames in order, and the number in each one's name (none, if they are not one series).
-
-    When most names share a pattern, the others (a cover picture, say) are strays.
-    """
-    clocked = [file for file in files if _CLOCK.match(file.stem)]
-    if 2 * len(clocked) > len(files):
-        return clocked, []
-    series: dict[tuple[str, str], list[tuple[str, Path]]] = {}
-    for file in files:
-        if match := _NUMBERED.fullmatch(file.stem):
-            series.setdefault((match[1].lower(), match[3].lower()), []).append((match[2], file))
-    ranked = sorted(series.values(), key=len, reverse=True)
-    if not ranked or 2 * len(ranked[0]) <= len(files):
-        return files, []
-    if len(ranked) > 1 and len(ranked[1]) > 1:  # Several series.
-        return files, []
-    labels, frames = zip(*sorted(ranked[0], key=lambda entry: float(entry[0])), strict=True)
-    for index in np.flatnonzero(np.diff(np.array(labels, dtype=float)) == 0):
-        raise RmotError(f"{frames[index]} and {frames[index + 1].name} are one frame. Remove one.")
-    wholes = {label.partition(".")[0] for label in labels}
-    if len(wholes) == 1 and not frames[0].stem[0].isdigit():  # "shot1.0001" is no time.
-        return list(frames), [label.rpartition(".")[2] for label in labels]
-    return list(frames), list(labels)
 
 
 def _timestamps(labels: list[str]) -> Array | None:
@@ -140,34 +123,22 @@ def _check_numbers(path: Path, numbers: Array, first_frame: int) -> Array:
     return numbers
 
 
-@contextmanager
-def _image(file: Path) -> Iterator[Image.Image]:
-    try:
-        # Pillow warns of sizes that `check_size` refuses.
-        with warnings.catch_warnings(action="ignore"), Image.open(file) as image:
-            yield image
-    except Image.DecompressionBombError as error:
-        raise RmotError(
-            f"{file} has over {limits.FRAME_PIXELS:,} pixels. Scale it down."
-        ) from error
-    except OSError as error:
-        raise RmotError(f"{file} is not a readable image. Remove or replace it.") from error
+def _measure(files: list[Path], content: str) -> tuple[tuple[int, int], Levels | None]:
+    """The size that holds every frame, and the levels of those with more than 8 bits."""
+    key = hash_value(["frames", content, READER_VERSION])
+    if not (stored := recall(key)):
+        headers = [read_header(file) for file in files]
+        deep = [file for file, header in zip(files, headers, strict=True) if header.deep]
+        ranges = [value_range(read_values(deep[place])) for place in sample(len(deep))]
+        size = max(header.width for header in headers), max(header.height for header in headers)
+        stored = json.dumps([size, choose_levels(ranges) if ranges else None]).encode()
+        remember(key, stored)
+    (width, height), levels = json.loads(stored)
+    return (width, height), levels and (levels[0], levels[1])
 
 
-def _upright_size(file: Path) -> tuple[int, int]:
-    with _image(file) as image:
-        check_size(file, *image.size)
-        # The base class reads the header alone, where PNG's own method would decode the image.
-        sideways = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1) > 4
-        return (image.height, image.width) if sideways else image.size
-
-
-def _load(file: Path, size: tuple[int, int]) -> Image.Image:
-    with _image(file) as image:
-        upright = ImageOps.exif_transpose(image)
-        if upright.mode.startswith("I;16"):  # Converting would clip 16-bit grey to white.
-            upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-        return upright.convert("RGB").crop((0, 0, *size))
+def _padded(file: Path, levels: Levels | None, size: tuple[int, int]) -> Image.Image:
+    return read_picture(file, levels).crop((0, 0, *size))
 
 
 def _scaled(load: Callable[[], Image.Image], width: int, height: int) -> Array:

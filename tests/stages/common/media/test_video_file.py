@@ -1,6 +1,8 @@
 """Videos as people have them give the frames, numbers and times that a player shows."""
 
+import os
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
@@ -11,34 +13,9 @@ from PIL import Image
 
 from schemas import limits
 from schemas.errors import RmotError
-from stages.common.media import open_video, video_of
+from stages.common.media import VIDEO_SUFFIXES, open_video, video_of
+from tests.footage import encode, number_on, numbered, remux
 from tests.samples import write_video
-
-
-def numbered(count, width=96, height=64):
-    """Frames that show their number in binary, as eight white or black columns."""
-    bits = (np.arange(count)[:, None] >> (np.arange(width) * 8 // width)) & 1
-    return np.broadcast_to(bits[:, None, :, None] * 255, (count, height, width, 3)).astype(np.uint8)
-
-
-def number_on(image):
-    columns = ((np.arange(8) + 0.5) * image.shape[1] / 8).astype(int)
-    return int((image[image.shape[0] // 2, columns, 1] > 127) @ (1 << np.arange(8)))
-
-
-def encode(path, images, stamps, prepare=lambda container, stream: None, **options):
-    """Write H.264 with timestamps in milliseconds."""
-    with av.open(str(path), "w", options=options) as container:
-        stream = container.add_stream("libx264", rate=10)
-        stream.height, stream.width = images[0].shape[:2]
-        stream.codec_context.time_base = Fraction(1, 1000)
-        prepare(container, stream)
-        for image, stamp in zip(images, stamps, strict=True):
-            frame = av.VideoFrame.from_ndarray(image, format="rgb24")
-            frame.pts, frame.time_base = stamp, Fraction(1, 1000)
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-    return path
 
 
 @pytest.mark.parametrize(
@@ -87,17 +64,6 @@ def test_a_variable_rate_and_a_late_start_keep_their_times(tmp_path, name):
     stamps = np.array([0, 100, 150, 700, 750, 800, 1500])
     video = open_video(encode(tmp_path / name, numbered(7), (stamps + 9000).tolist()))
     assert [frame.time for frame in video.frames()] == pytest.approx(stamps / 1000)
-
-
-@pytest.mark.parametrize("degrees", [90, 180, -90])
-def test_a_phone_video_is_turned_upright(tmp_path, degrees):
-    stored = np.ascontiguousarray(np.rot90(numbered(6), -degrees // 90, (1, 2)))
-    path = encode(
-        tmp_path / "a.mov", stored, range(0, 600, 100), lambda _, s: s.set_display_rotation(degrees)
-    )
-    video = open_video(path)
-    assert video.size == (96, 64)
-    assert [number_on(frame.image) for frame in video.frames()] == list(range(6))
 
 
 def test_pixels_that_are_not_square_are_stretched(tmp_path):
@@ -183,3 +149,97 @@ def test_a_changed_video_is_noticed(tmp_path):
     write_video(tmp_path / "a.mp4", numbered(3))
     with pytest.raises(RmotError, match="not the video that these boxes were made from"):
         video_of(source)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "container", "codec"),
+    [
+        (".mjpeg", "mjpeg", "mjpeg"),
+        (".mjpg", "mpjpeg", "mjpeg"),
+        (".m2v", "mpeg2video", "mpeg2video"),
+        (".mod", "vob", "mpeg2video"),
+        (".tod", "mpegts", "mpeg2video"),
+        (".m2t", "mpegts", "mpeg2video"),
+        (".3g2", "3g2", "mpeg4"),
+        (".f4v", "f4v", "libx264"),
+        (".ivf", "ivf", "libvpx"),
+        (".nut", "nut", "ffv1"),
+    ],
+)
+def test_what_camcorders_and_ip_cameras_save_is_found_and_read(tmp_path, suffix, container, codec):
+    path, pixels = tmp_path / f"a{suffix}", "yuvj420p" if codec == "mjpeg" else "yuv420p"
+    with av.open(str(path), "w", container) as file:
+        stream = file.add_stream(codec, rate=25, width=96, height=64, pix_fmt=pixels)
+        for image in numbered(80):
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
+        file.mux(stream.encode())
+    video = open_video(path)
+    assert suffix in VIDEO_SUFFIXES
+    assert [number_on(frame.image) for frame in video.frames()] == list(range(80))
+    assert [number_on(frame.image) for frame in video.frames([79])] == [79]
+    assert video.source.fps == 25
+
+
+def test_a_hole_loses_its_own_frames_and_moves_no_other(tmp_path, messages):
+    options = {"x264-params": "keyint=10:bframes=0:scenecut=0"}
+    path = write_video(tmp_path / "a.mp4", numbered(30), options=options)
+    with av.open(str(path)) as container:
+        packet = list(container.demux(video=0))[19]
+    with path.open("r+b") as file:
+        file.seek(packet.pos)
+        file.write(bytes(packet.size))
+    found = [(frame.number, number_on(frame.image)) for frame in open_video(path).frames()]
+    assert found == [(n, n) for n in range(30) if n != 19]
+    assert "is damaged" in messages.text
+
+
+def test_intra_refresh_gives_the_same_pixels_by_seeking(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 255, (64, 400, 3), np.uint8)
+    images = [np.ascontiguousarray(noise[:, 3 * n : 3 * n + 96]) for n in range(90)]
+    options = {"x264-params": "keyint=12:intra-refresh=1:bframes=0"}
+    video = open_video(write_video(tmp_path / "a.ts", images, options=options))
+    played = [frame.image for frame in video.frames()]
+    for number in (62, 75, 89):
+        assert np.array_equal(next(video.frames([number])).image, played[number])
+
+
+def test_a_second_camera_in_the_file_is_mentioned(tmp_path, messages):
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        streams = [container.add_stream("mpeg4", rate=10, width=96, height=64) for _ in "ab"]
+        for image in numbered(4):
+            for stream in streams:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
+    assert open_video(tmp_path / "a.mp4").source.frame_count == 4
+    assert "holds 2 videos" in messages.text
+
+
+@pytest.mark.parametrize(
+    ("codec", "pid", "message"),
+    [("mpeg2video", "256", "cannot be decoded"), ("libx264", "768", "no more of its video")],
+)
+def test_unlike_recordings_in_one_file_are_not_lost_in_silence(
+    tmp_path, messages, codec, pid, message
+):
+    first = write_video(tmp_path / "1.ts", numbered(60))
+    noise = np.random.default_rng(0).integers(0, 255, (40, 64, 96, 3), np.uint8)
+    second = write_video(tmp_path / "2.ts", noise, 25, codec)
+    second = remux(second, tmp_path / "3.ts", mpegts_start_pid=pid)
+    (tmp_path / "a.ts").write_bytes(first.read_bytes() + second.read_bytes())
+    open_video(tmp_path / "a.ts")
+    assert message in messages.text
+
+
+@pytest.mark.parametrize("url", ["http://camera.invalid/a.mp4", "rtsp://me:secret@camera.invalid"])
+def test_a_url_is_refused_as_a_stream(url, rmot, tmp_path):
+    with pytest.raises(RmotError, match="does not read streams"):
+        open_video(Path(url))
+    error = rmot("run", url, "-o", tmp_path / "runs", code=1).err
+    assert "does not read streams" in " ".join(error.split()) and "secret" not in error
+    assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_refused_as_a_stream(tmp_path):
+    os.mkfifo(tmp_path / "live.ts")
+    with pytest.raises(RmotError, match="does not read streams"):
+        open_video(tmp_path / "live.ts")

@@ -1,5 +1,10 @@
 """Folders of frames as people have them."""
 
+from hashlib import md5
+from uuid import UUID
+
+import av
+import cv2
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
@@ -121,3 +126,114 @@ def test_bad_folders_name_the_cause(tmp_path):
     (tmp_path / "01.jpg").rename(tmp_path / "3.jpg").write_bytes(b"broken")
     with pytest.raises(RmotError, match=r"3\.jpg is not a readable image"):
         open_video(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{hash:.8}-frame_{n:04}.jpg",
+        "{hash}_{n}.jpg",
+        "{uuid}-IMG_{n}.jpg",
+        "clip_mp4-{n:04}_jpg.rf.{hash}.jpg",
+        "cam_{hash:.12}_{n}.jpg",
+        "{hash:.8}-20240101_1200{n:02}.jpg",
+    ],
+)
+@pytest.mark.parametrize("count", [3, 25])
+def test_a_random_id_in_each_name_does_not_shuffle_the_frames(tmp_path, pattern, count):
+    hashes = ["12345678" + "9" * 24] + [md5(bytes([n])).hexdigest() for n in range(1, count)]
+    names = [pattern.format(hash=h, uuid=UUID(h), n=n) for n, h in enumerate(hashes)]
+    assert places(open_video(write_frames(tmp_path, names))) == [(n, n) for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["1.png", "2.png", "3.png", "cover.png"], "Leaving out"),
+        (["left_1.png", "left_2.png", "right_1.png", "right_2.png"], "different series"),
+        (["cfcd2084.png", "c4ca4238.png", "a87ff679.png"], "give no order"),
+    ],
+)
+def test_a_guess_about_names_is_told(tmp_path, messages, names, message):
+    open_video(write_frames(tmp_path, names))
+    assert message in messages.text
+
+
+def test_two_series_that_would_alternate_are_refused(tmp_path):
+    write_frames(tmp_path, ["1_rgb.png", "1_mask.png", "2_rgb.png", "2_mask.png"])
+    with pytest.raises(RmotError, match="of two series"):
+        open_video(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "channels", "dtype", "gain", "offset"),
+    [
+        ("1.png", 1, np.uint16, 257, 0),
+        ("1.png", 1, np.uint16, 16, 0),
+        ("1.png", 1, np.uint16, 3, 7600),
+        ("1.png", 3, np.uint16, 4, 0),
+        ("1.tif", 3, np.uint16, 16, 0),
+        ("1.ppm", 3, np.uint16, 16, 0),
+        ("1.pgm", 1, np.uint16, 64, 0),
+        ("1.tif", 1, np.uint16, 5, 29_000),
+        ("1.tif", 1, np.int16, 8, -1000),
+        ("1.tif", 1, np.float32, 1 / 255, 0),
+        ("1.tif", 1, np.float32, 0.1, 273.15),
+    ],
+)
+def test_deep_pictures_look_like_their_eight_bits(tmp_path, name, channels, dtype, gain, offset):
+    picture = np.random.default_rng(0).integers(0, 256, (48, 64, channels))
+    values = (picture[..., ::-1] * gain + offset).astype(dtype)
+    if name.endswith(".png"):
+        frame = av.VideoFrame.from_ndarray(
+            *((values[..., 0], "gray16be") if channels == 1 else (values[..., ::-1], "rgb48be"))
+        )
+        codec = av.CodecContext.create("png", "w")
+        codec.width, codec.height, codec.pix_fmt = 64, 48, frame.format.name
+        (tmp_path / name).write_bytes(bytes([*codec.encode(frame), *codec.encode(None)][0]))
+    else:
+        cv2.imwrite(str(tmp_path / name), values)
+    (frame,) = open_video(tmp_path).frames()
+    assert np.abs(frame.image - picture).max() <= 1
+
+
+def test_thermal_frames_share_their_levels_whatever_a_hot_pixel_says(tmp_path):
+    scene = np.random.default_rng(0).integers(7600, 8000, (48, 64)).astype(np.uint16)
+    scene[0, :2] = 0, 65535
+    Image.fromarray(scene).save(tmp_path / "1.png")
+    scene[40:] = 8400
+    Image.fromarray(scene).save(tmp_path / "2.png")
+    empty, warm = (frame.image for frame in open_video(tmp_path).frames())
+    assert np.array_equal(empty[:40], warm[:40]) and (warm[40:] == 255).all()
+    assert np.ptp(empty[1:]) == 127
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize(
+    ("name", "mode", "compression"),
+    [
+        ("1.tif", "L", None),
+        ("1.tif", "I;16", None),
+        ("1.tif", "RGB", "tiff_lzw"),
+        ("1.png", "L", None),
+        ("1.webp", "RGB", None),
+    ],
+)
+def test_every_orientation_is_whole_and_upright(tmp_path, name, mode, compression, orientation):
+    stored = np.zeros((16, 40), np.uint8)
+    stored[:8, :16] = 255
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(stored).convert(mode).save(tmp_path / name, exif=exif, compression=compression)
+    turned = stored.T if orientation > 4 else stored
+    upright = np.flip(turned, [(), (1,), (0, 1), (0,)][(orientation - 1) % 4])
+    (frame,) = open_video(tmp_path).frames()
+    assert np.array_equal(frame.image[..., 0] > 127, upright > 127)
+
+
+def test_a_stack_of_pages_is_not_taken_for_one_picture(tmp_path):
+    page = Image.new("L", (32, 24))
+    page.save(tmp_path / "1.tif", save_all=True, append_images=[page, page])
+    for path in (tmp_path, tmp_path / "1.tif"):
+        with pytest.raises(RmotError, match="a stack of 3 pages"):
+            open_video(path)
