@@ -58,9 +58,10 @@ def frame_rate(steps: Array, stated: Sequence[Fraction | None]) -> float | None:
     floor = _BURST_PAUSE_SECONDS if median < _BURST_SECONDS else _PAUSE_SECONDS
     recording = steps <= max(_PAUSE_STEPS * median, floor)
     is_steady = np.mean(steady[recording]) >= _STEADY_SHARE and median >= _BURST_SECONDS
-    steps = steps[steady if is_steady else recording]
-    count, seconds = len(steps), float(steps.sum())
-    for rate in stated:
-        if rate and abs(rate * seconds - count) <= min(0.02 * count, 0.5):
-            return float(rate)
-    return float(f"{count / seconds:.6g}")
+    usual = steps[steady if is_steady else recording]
+    # An MP4's average takes in its dropped frames, so that frame / rate stays near the true time.
+    for some in (steps[recording], usual):
+        for rate in stated:
+            if rate and abs(rate * some.sum() - len(some)) <= min(0.02 * len(some), 0.5):
+                return float(rate)
+    return float(f"{len(usual) / usual.sum():.6g}")

@@ -17,7 +17,7 @@ from stages.common.media.index import Index
 from stages.common.media.indexing import make_index
 from stages.common.media.seeking import pictures
 
-_INDEX_VERSION = 1
+_INDEX_VERSION = 2
 """Raise it when any file's index changes. If its frames or pixels do, raise READER_VERSION."""
 _SAME_RATE = 1.25
 """Rates that differ by less than this factor give much the same tracks."""

@@ -189,3 +189,9 @@ def test_a_pause_does_not_lower_the_rate(tmp_path):
 )
 def test_the_rate_is_the_cameras(steps, rate):
     assert frame_rate(np.tile(steps, 9), [Fraction(1000)]) == pytest.approx(rate, 1e-4)
+
+
+def test_a_phones_average_rate_is_kept_so_that_frames_stay_on_time(tmp_path):
+    stamps = 100 * np.delete(np.arange(100), [20, 40, 60, 80])
+    video = open_video(encode(tmp_path / "a.mp4", numbered(96), stamps.tolist()))
+    assert video.source.fps == pytest.approx(9.6, 0.002)
