@@ -56,7 +56,8 @@ def detections_of(
     table: pa.Table,
     folder: Path,
     settings: TrackSettings,
-    scale: Callable[[Array], Array] | None = None,
+    scale: Callable[[Array], Array],
+    labels: pa.Array,
 ) -> Detections:
     """Some of an artifact's rows (at least one), with the camera's motion if there is a video."""
     source, frames, boxes = artifact.source, table["frame"].to_numpy().astype(int), boxes_of(table)
@@ -76,14 +77,12 @@ def detections_of(
     return Detections(
         frames,
         boxes,
-        (scale or score_scale(artifact))(table["score"].to_numpy()),
+        scale(table["score"].to_numpy()),
         source.rate,
         step=part["step"] if (part := artifact.facts.get("frames")) else _common_step(frames),
         size=(source.width, source.height) if source.width and source.height else None,
         times=None if table["time"].null_count else table["time"].to_numpy(),
-        labels=pc.index_in(table["label"], table["label"].unique(), skip_nulls=True)
-        .fill_null(-1)
-        .to_numpy(),
+        labels=labels.dictionary_encode().indices.fill_null(-1).to_numpy(),
         labels_waver="vocabulary" in artifact.facts or bool(artifact.facts.get("open_vocabulary")),
         motion=motion,
         looks=looks if source.hash else None,

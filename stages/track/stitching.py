@@ -13,6 +13,7 @@ from stages.common.boxes import Array
 from stages.common.progress import task
 from stages.common.tables.stretches import stretches
 from stages.track.arrays import Detections, Tracks
+from stages.track.duplicates import Duplicates
 from stages.track.reading import detections_of, score_scale, table_of
 from stages.track.settings import TrackSettings
 
@@ -28,12 +29,14 @@ def track_in_stretches(
 ) -> Iterator[pa.Table]:
     """Yield the rows of the tracks in order. Ids count from 1, in order of first appearance."""
     margin = int(((settings.buffer or 0) + _CONTEXT) * artifact.source.rate) + 1
-    scale, done = score_scale(artifact), 0
+    scale, duplicates, done = score_scale(artifact), Duplicates.of(artifact), 0
+    chunks = duplicates.removed_from(artifact.chunks(rows=2048))
     carried, last_id = np.zeros(0, int), 0
     with task("Tracking", artifact.rows) as advance:
-        for stretch in stretches(artifact.chunks(rows=2048), STRETCH_BOXES, margin):
+        for stretch in stretches(chunks, STRETCH_BOXES, margin):
             table, _, stop = stretch
-            detections = detections_of(artifact, table, folder, settings, scale)
+            kinds = duplicates.labels(table)
+            detections = detections_of(artifact, table, folder, settings, scale, kinds)
             tracks = tracker(detections, settings)
             ids = _inherit(tracks, carried)
             tracks = tracks[stretch.owns(tracks.frames)]

@@ -14,6 +14,7 @@ from schemas.artifact import Artifact
 from schemas.errors import UsageError
 from stages.common.boxes import Array, groups
 from stages.common.tables.part import frame_range
+from stages.track.duplicates import Duplicates
 from stages.track.settings import TrackSettings
 
 
@@ -26,7 +27,7 @@ class _Seen(NamedTuple):
 def track_by_points(
     memory: float, artifact: Artifact, _: Path, settings: TrackSettings
 ) -> Iterator[pa.Table]:
-    """Yield every box with an id. An unseen object is kept for `memory` frames, or the buffer."""
+    """Yield each box with an id. An unseen object is kept for `memory` frames, or the buffer."""
     if artifact.kind != "lifted":
         raise UsageError("ego3dt tracks in 3D. Give it the file that `rmot lift` writes.")
     step = frame_range(artifact)["step"]
@@ -35,7 +36,7 @@ def track_by_points(
     )
     buffer: dict[int, _Seen] = {}
     last_id = 0
-    for table in artifact.chunks(rows=2048):
+    for table in Duplicates.of(artifact).removed_from(artifact.chunks(rows=2048)):
         ids, map_ids = np.zeros(len(table), np.int64), table["map_id"].to_numpy()
         clouds = [np.reshape(points or [], (-1, 3)) for points in table["points"].to_pylist()]
         for frame, rows in groups(table["frame"].to_numpy()).items():

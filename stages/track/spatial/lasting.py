@@ -15,6 +15,7 @@ from stages.common.media.cameras import Cameras
 from stages.common.progress import task
 from stages.common.tracks.crops import crop_features
 from stages.track.arrays import Detections, Tracks, interpolate
+from stages.track.duplicates import Duplicates
 from stages.track.flat import offline
 from stages.track.offline import track_offline
 from stages.track.reading import detections_of, score_scale, table_of
@@ -39,15 +40,17 @@ def track_lasting(artifact: Artifact, folder: Path, settings: TrackSettings) -> 
         yield from offline(artifact, folder, settings)
         return
     memory, context, carried = Memory(), artifact.schema.empty_table(), np.zeros(0, int)
+    duplicates = Duplicates.of(artifact)
     with task("Tracking in 3D", artifact.rows) as advance:
-        for chunk in _chunks(artifact):
+        for chunk in duplicates.removed_from(_chunks(artifact)):
             table = pa.concat_tables([context, chunk])
-            detections = detections_of(artifact, table, folder, settings, scale)
+            kinds = duplicates.labels(table)
+            detections = detections_of(artifact, table, folder, settings, scale, kinds)
             flat = track_offline(detections, settings)
             sightings = Sightings.of(table, cameras)
             tracklets = find_tracklets(detections, sightings, flat)
             looks = partial(_looks, artifact, folder, detections, settings)
-            labels = np.array(table["label"].to_pylist(), object)
+            labels = np.array(kinds.to_pylist(), object)
             ids = memory.identify(detections, sightings, tracklets, labels, looks, carried)
             tracks = _tracks(detections, flat, tracklets.flat, ids, settings)
             placed = table if artifact.facts.get("dense") else _unplaced(table, tracklets.moving)

@@ -1,0 +1,113 @@
+"""Keeping one box of an object that a detector boxed under several classes.
+
+Suppression within each class, and a sigmoid head such as RT-DETR's, both give a van a box as a car
+and another as a truck. Each would be the other's rival for every link.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.cluster.hierarchy import DisjointSet
+
+from schemas.artifact import Artifact
+from schemas.tables import BOX
+from stages.common.boxes import Array, areas, boxes_of
+from stages.common.progress import log
+from stages.track.offline.neighbours import Neighbours
+
+_DUPLICATE_IOU = 0.9
+"""Of the 31,697 true boxes in KITTI's training videos, three overlap another by more."""
+_CONFUSED_IOU = 0.7
+"""Enough for two classes that have shared an object before. It is YOLO's own threshold."""
+_IDENTICAL_IOU = 0.99
+"""A person may fill the box of what they ride or sit on, so only one box named twice is merged."""
+_PERSON = re.compile(
+    r"\b(persons?|people|pedestrians?|humans?|(wo)?m[ae]n|child(ren)?|riders?|drivers?|\w*cyclists?)\b"
+)
+
+
+@dataclass(frozen=True)
+class Duplicates:
+    kinds: dict[str, str]
+    """For each class, the one that stands for all those that the detector confuses with it."""
+    are_labels: bool
+    """Boxes that all have one score were drawn by hand: each is an object."""
+
+    @classmethod
+    def of(cls, artifact: Artifact) -> "Duplicates":
+        wanted = ("frame", *BOX, "score", "label", "class_id")
+        return cls.among(artifact.chunks([c for c in wanted if c in artifact.schema.names]))
+
+    @classmethod
+    def among(cls, chunks: Iterable[pa.Table]) -> "Duplicates":
+        confused, lowest, highest = DisjointSet(), np.inf, -np.inf
+        for table in filter(len, chunks):
+            scores, (names, codes) = table["score"].to_numpy(), _classes(table)
+            lowest = np.fmin.reduce(scores, initial=lowest)
+            highest = np.fmax.reduce(scores, initial=highest)
+            for name in names:
+                confused.add(name)
+            if len(names) > 1:
+                weaker, stronger, overlap = _pairs(table)
+                pairs = np.stack([codes[weaker], codes[stronger]], 1)
+                same = (overlap > _DUPLICATE_IOU) & ~_may_ride(names, *pairs.T)
+                for pair in np.array(names)[np.unique(pairs[same], axis=0)].tolist():
+                    if all(pair):
+                        confused.merge(*pair)
+        are_labels = not lowest < highest
+        kinds = {name: min(kind) for kind in confused.subsets() for name in kind}
+        return cls({} if are_labels else kinds, are_labels)
+
+    def removed_from(self, chunks: Iterable[pa.Table]) -> Iterator[pa.Table]:
+        """The chunks with only the highest-scoring box of each object."""
+        count = 0
+        for table in chunks:
+            kept = self.kept(table)
+            count += len(table) - kept.sum()
+            yield table.filter(kept)
+        if count:
+            log.info("Left out %s boxes that repeat a surer one of the same object.", f"{count:,}")
+
+    def kept(self, table: pa.Table) -> Array:
+        kept = np.ones(len(table), bool)
+        if self.are_labels or not len(table):
+            return kept
+        (names, codes), (weaker, stronger, overlap) = _classes(table), _pairs(table)
+        a, b = codes[weaker], codes[stronger]
+        kinds = np.array([self.kinds[name] for name in names])
+        least = np.where((a != b) & (kinds[a] == kinds[b]), _CONFUSED_IOU, _DUPLICATE_IOU)
+        kept[weaker[overlap > np.where(_may_ride(names, a, b), _IDENTICAL_IOU, least)]] = False
+        return kept
+
+    def labels(self, table: pa.Table) -> pa.Array:
+        """The labels to link by: the surer of two confused classes may change at every frame."""
+        coded = table["label"].combine_chunks().dictionary_encode()
+        kinds = [self.kinds.get(name, name) for name in coded.dictionary.to_pylist()]
+        return pa.array(kinds, pa.string()).take(coded.indices)
+
+
+def _classes(table: pa.Table) -> tuple[list[str], Array]:
+    """The classes' names, or else their imported numbers, or else ""; and each box's index."""
+    columns = [table[c].cast(pa.string()) for c in ("label", "class_id") if c in table.column_names]
+    coded = pc.coalesce(*columns, "").combine_chunks().dictionary_encode()
+    return coded.dictionary.to_pylist(), coded.indices.to_numpy()
+
+
+def _may_ride(names: list[str], a: Array, b: Array) -> Array:
+    """Whether one of each pair of classes is a person, and the other is not."""
+    people = np.array([bool(_PERSON.search(name.casefold().replace("_", " "))) for name in names])
+    return people[a] != people[b]
+
+
+def _pairs(table: pa.Table) -> tuple[Array, Array, Array]:
+    """The weaker and the stronger row of each two boxes that overlap in a frame, and their IoU."""
+    frames, boxes = table["frame"].to_numpy().astype(int), boxes_of(table)
+    rank = np.argsort(np.argsort(-table["score"].to_numpy(), kind="stable"))
+    a, b, shared = Neighbours(frames, boxes).overlaps(frames, boxes)
+    a, b, shared = (part[rank[a] > rank[b]] for part in (a, b, shared))
+    area = areas(boxes)
+    return a, b, shared / np.maximum(area[a] + area[b] - shared, 1e-9)
