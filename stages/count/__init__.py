@@ -20,7 +20,7 @@ from stages.count.lines import Line
 
 __all__ = ["CountSettings", "Line", "count", "draw", "tally"]
 
-VERSION = 1
+VERSION = 2
 MOST_ROWS = 1_000_000
 _KINDS = ("tracks", "scores", "calibrated")
 

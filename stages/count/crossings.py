@@ -15,18 +15,26 @@ from schemas.artifact import Artifact
 from schemas.tables import BOX
 from stages.common.boxes import Array, boxes_of, centres, sizes
 from stages.common.tables.spool import Spool
+from stages.common.tables.stretches import stretches
 from stages.count.lines import Line
+from stages.count.spikes import LONGEST_SECONDS, spikes
 
 CLEARANCE = 0.25
 _ROWS_AT_ONCE = 250_000
+_BY_TRACK = [(name, "ascending") for name in ("query", "track_id", "frame")]
 
 
 def crossings(artifact: Artifact, line: Line, queries: Sequence[str | None]) -> pa.Table:
     """A row for each crossing: `query` and `direction` (indices), `frame`, `time`, `x` and `y`."""
     asked = ["query", "match"] if "query" in artifact.schema.names else []
     spool, parts = Spool(), artifact.rows // _ROWS_AT_ONCE + 1
-    for chunk in artifact.chunks(["frame", "time", "track_id", *BOX, *asked]):
-        rows = _changes(_placed(chunk, line, queries))
+    chunks, rate = (
+        artifact.chunks(["frame", "time", "track_id", *BOX, *asked]),
+        artifact.source.rate,
+    )
+    for stretch in stretches(chunks, 1, margin=int(2 * LONGEST_SECONDS * rate) + 1):
+        rows = _placed(stretch.table, line, queries, rate)
+        rows = _changes(rows.filter(stretch.owns(rows["frame"].to_numpy())))
         spool.add(rows, rows["track_id"].to_numpy() % parts)
     tracks = (_changes(pa.concat_tables(spool.chunks(part))) for part in range(parts))
     return pa.concat_tables(_crossed(rows, line) for rows in tracks)
@@ -53,24 +61,30 @@ def _crossed(rows: pa.Table, line: Line) -> pa.Table:
     return found.filter(between_ends & (matches[end + 1] > matches[start]))
 
 
-def _placed(chunk: pa.Table, line: Line, queries: Sequence[str | None]) -> pa.Table:
-    """Give each box its zone: its side of the line as a sign, doubled when it is clear of it."""
+def _placed(chunk: pa.Table, line: Line, queries: Sequence[str | None], rate: float) -> pa.Table:
+    """Each box but the spikes, with its zone: its side of the line, doubled when clear of it."""
     boxes, scored = boxes_of(chunk), "query" in chunk.column_names
     points = centres(boxes)
     distance = (points - line.ends[0]) @ line.normal
-    clear = abs(distance) > CLEARANCE * sizes(boxes) @ abs(line.normal)
+    clearance = CLEARANCE * sizes(boxes) @ abs(line.normal)
+    zone = np.sign(distance) * (1 + (abs(distance) > clearance))
     query = pc.index_in(chunk["query"], pa.array(queries, pa.string())) if scored else None
-    return pa.table(
+    rows = pa.table(
         {name: chunk[name] for name in ("frame", "time", "track_id")}
-        | {"x": points[:, 0], "y": points[:, 1], "zone": np.sign(distance) * (1 + clear)}
+        | {"x": points[:, 0], "y": points[:, 1], "zone": zone}
         | {"query": query if scored else np.zeros(len(chunk), np.int32)}
         | {"match": chunk["match"] if scored else np.ones(len(chunk), bool)}
     )
+    order = pc.sort_indices(rows, _BY_TRACK).to_numpy()
+    rows = rows.take(order)
+    seconds = rows["frame"].to_numpy() / rate
+    starts = _starts(rows, "query", "track_id")
+    return rows.filter(~spikes(starts, seconds, distance[order], clearance[order]))
 
 
 def _changes(rows: pa.Table) -> pa.Table:
     """Sort by track, and keep only the two ends of each run of rows in which nothing changes."""
-    rows = rows.sort_by([(name, "ascending") for name in ("query", "track_id", "frame")])
+    rows = rows.sort_by(_BY_TRACK)
     starts = _starts(rows, "query", "track_id", "zone", "match")
     return rows.filter(starts | np.roll(starts, -1))
 

@@ -44,6 +44,33 @@ def test_crossings(tmp_path, ys, down_and_up):
     assert counts(write_track(tmp_path, ys)) == down_and_up
 
 
+@pytest.mark.parametrize(
+    ("ys", "down_and_up"),
+    [
+        ([70] * 14 + [115] + [70] * 15, [0, 0]),
+        ([70, 180, 70, 70], [0, 0]),
+        ([70] * 5 + [150, 160, 150] + [70] * 5, [0, 0]),
+        ([97] * 5 + [130] + [97] * 5, [0, 0]),
+        ([0, 15, 30, 120, 60, 75, 90, 105, 120, 135, 60, 165, 180], [1, 0]),
+        ([10, 45, 80, 115, 80, 45, 10], [1, 1]),
+        ([70] * 5 + [150] * 5 + [70] * 5, [1, 1]),
+    ],
+)
+def test_a_spike_is_no_crossing_but_a_bounce_or_a_visit_is(tmp_path, ys, down_and_up):
+    assert counts(write_track(tmp_path, ys)) == down_and_up
+
+
+def test_one_frame_is_time_to_cross_and_return_in_a_time_lapse(tmp_path):
+    path = write_track(tmp_path, [70, 70, 150, 70, 70], source=Source("slow", fps=0.2))
+    assert counts(path) == [1, 1]
+
+
+@pytest.mark.parametrize("phase", range(5))
+def test_spikes_at_the_seams_of_chunks(tmp_path, phase):
+    ys = [70] * (2 + phase) + [150, 70, 70, 70, 70] * 4000
+    assert counts(write_track(tmp_path, ys)) == [0, 0]
+
+
 def test_passing_beside_the_line_is_not_crossing_it(tmp_path):
     assert counts(write_track(tmp_path, [20, 180], x=250)) == [0, 0]
 
