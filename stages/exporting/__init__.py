@@ -16,7 +16,7 @@ from stages.exporting.text import write_kitti, write_mot, write_table, write_tum
 
 __all__ = ["ExportSettings", "export"]
 
-VERSION = 1
+VERSION = 2
 
 WRITERS: dict[str, Callable[[Artifact, Path, ExportSettings], None]] = {
     "mot": write_mot,

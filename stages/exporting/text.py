@@ -10,7 +10,10 @@ import pyarrow.compute as pc
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
+from schemas.provenance import Source
 from stages.common.boxes import boxes_of, sizes
+from stages.common.media import VIDEO_SUFFIXES, video_of
+from stages.common.media.stamps import recorded_times
 from stages.common.progress import log
 from stages.common.tables.spreadsheet import append_rows, write_csv
 from stages.datasets.box_text import KITTI, MOT
@@ -74,9 +77,20 @@ def write_tum(artifact: Artifact, path: Path, settings: ExportSettings) -> None:
         chosen = maps[counts.argmax()] if settings.map_id is None else settings.map_id
         log.info("Writing map %d of the maps %s. Choose another with --map.", chosen, maps.tolist())
         cameras = cameras.filter(pc.field("map_id") == chosen)
-    times = cameras["frame" if cameras["time"].null_count else "time"]
     pose = [cameras[name] for name in ("tx", "ty", "tz", "qx", "qy", "qz", "qw")]
-    write_lines(path, " ", [[times, *pose]])
+    write_lines(path, " ", [[_camera_times(artifact.source, cameras), *pose]])
+
+
+def _camera_times(source: Source, cameras: pa.Table) -> Any:
+    """On the clock that `lift --poses` reads, and that the recording's true poses are on."""
+    is_file = source.path and (
+        source.path.is_file() or source.path.suffix.lower() in VIDEO_SUFFIXES
+    )
+    if source.path and not is_file and source.first_frame is None:
+        recorded = recorded_times(video_of(source), cameras["frame"].to_numpy())
+        if recorded is not None:
+            return [f"{time:.6f}" for time in recorded]
+    return cameras["frame" if cameras["time"].null_count else "time"]
 
 
 def write_lines(path: Path, delimiter: str, chunks: Iterable[Sequence[Any]]) -> None:

@@ -1,6 +1,5 @@
 """Poses that the user has, in the layouts of TUM RGB-D, 7-Scenes and COLMAP."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +10,8 @@ from schemas.errors import RmotError
 from stages.common.boxes import Array
 from stages.common.media import Video
 from stages.common.media.cameras import Cameras, pycolmap
-from stages.common.media.folder import EPOCH, FrameFolder, ticks_per_second
+from stages.common.media.folder import FrameFolder
+from stages.common.media.stamps import is_time, number_in, recorded_times, seconds
 from stages.common.text import read_text
 from stages.lift.lenses import read_lens, rescaled
 from stages.lift.path import resampled
@@ -31,8 +31,8 @@ class Clock:
     def times(self, frames: Array) -> Array:
         """The frames' times on the recording's clock: their names, if those are times."""
         video, start = self.video, self.offset
-        if start is None and isinstance(video, FrameFolder) and is_time(video.file(0).name):
-            return seconds(np.array([number_in(video.file(n).name) for n in frames]))
+        if start is None and (recorded := recorded_times(video, frames)) is not None:
+            return recorded
         if np.isnan(times := video.times(frames)).any():
             raise RmotError("The frames have no times to match. Give --fps with the video.")
         return times + (start or 0)
@@ -52,23 +52,6 @@ class Clock:
         nearest = order[np.searchsorted((stamps[order][1:] + stamps[order][:-1]) / 2, times)]
         near = np.abs(stamps[nearest] - times) <= tolerance
         return frames[near], nearest[near]
-
-
-def number_in(name: str) -> float:
-    """The last number in a file's name, or NaN.
-
-    >>> number_in("frame-000009.depth.png"), number_in("rgb/1305031229.5287.jp2")
-    (9.0, 1305031229.5287)
-    """
-    return float(next(reversed(re.findall(r"\d+(?:\.\d+)?", Path(name).stem)), "nan"))
-
-
-def is_time(name: str) -> bool:
-    return bool(re.search(r"\d\.\d+\D*$", Path(name).stem)) or number_in(name) >= EPOCH
-
-
-def seconds(stamps: Array) -> Array:
-    return stamps / ticks_per_second(stamps)
 
 
 def kinect_lenses(

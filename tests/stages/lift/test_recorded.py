@@ -70,7 +70,13 @@ def test_tum_is_matched_by_time(rmot, tmp_path):
     )
     (tmp_path / "K.txt").write_text("200 0 120\n0 200 90\n0 0 1\n")
     options = "--poses", tmp_path, "--depth", tmp_path, "--intrinsics", tmp_path / "K.txt"
-    assert worst_error(lifted(rmot, detections, "tum", *options)) < 0.08
+    artifact = lifted(rmot, detections, "tum", *options)
+    assert worst_error(artifact) < 0.08
+
+    exported = tmp_path / "out" / "path.txt"
+    rmot("export", artifact.path, "--format", "tum", "-o", exported)
+    assert np.loadtxt(exported)[:, 0] == pytest.approx(times, abs=1e-6, rel=0)
+    assert worst_error(lifted(rmot, detections, "back", "--poses", exported, *options[2:])) < 0.08
 
 
 def test_poses_on_another_clock_need_an_offset(rmot, walked, tmp_path):
