@@ -10,7 +10,7 @@ from schemas.errors import UsageError
 
 def import_(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Files, or folders of them.")],
-    format: Annotated[str, Option("--format", help="mot, kitti, coco, xyxy or refer-kitti.")],
+    format: Annotated[str, Option("--format", help="mot, kitti, coco, xyxy, yolo or refer-kitti.")],
     kind: Annotated[str, Option("--as", help="detections, tracks or scores.")],
     output: Annotated[
         Path, Option("--output", "-o", help="A .parquet file, or a folder for several videos.")
@@ -21,6 +21,10 @@ def import_(
     label: Annotated[
         list[str] | None, Option(help="The name of unnamed boxes. Give one, or one for each file.")
     ] = None,
+    names: Annotated[
+        str | None,
+        Option(metavar="FILE|coco", help="The names of numbered classes: a line each, or YAML."),
+    ] = None,
     first_frame: FirstFrame = None,
     sequence: Annotated[str | None, Option(help="The video's name in its dataset.")] = None,
     force: Force = False,
@@ -29,8 +33,9 @@ def import_(
     from schemas.overrides import overrides
     from stages.importing import ImportSettings, import_boxes
 
+    labels = tuple(label or ())
     settings = ImportSettings(
-        format.lower(), kind, video, fps, _size(size), tuple(label or ()), first_frame, sequence
+        format.lower(), kind, video, fps, _size(size), labels, first_frame, sequence, names
     )
     with overrides(force=force):
         import_boxes(paths, output, settings)

@@ -13,12 +13,19 @@
 from pathlib import Path
 
 from schemas.errors import RmotError
-from stages.datasets import kitti, mot, own_labels, refer_kitti, sentence_folders
+from stages.datasets import imported, kitti, mot, own_labels, refer_kitti, sentence_folders
 from stages.datasets.base import Dataset, Sentence, Sequence
 
 __all__ = ["Dataset", "Sentence", "Sequence", "open_dataset"]
 
-_LAYOUTS = (refer_kitti.find, own_labels.find, kitti.find, sentence_folders.find, mot.find)
+_LAYOUTS = (
+    imported.find,
+    refer_kitti.find,
+    own_labels.find,
+    kitti.find,
+    sentence_folders.find,
+    mot.find,
+)
 """Each gives a dataset, or None. The more particular come first."""
 
 
@@ -32,5 +39,6 @@ def open_dataset(path: Path) -> Dataset:
             return dataset
     raise RmotError(
         f"{path} is not a dataset that rmot knows. Give the folder that holds expression/, "
-        "label_02/ or <sequence>/gt/gt.txt, a file of MOT text, or a CSV of your own sentences."
+        "label_02/ or <sequence>/gt/gt.txt, a file of MOT text, a CSV of your own sentences, "
+        "or tracks that `rmot import` wrote."
     )

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from schemas.errors import RmotError
-from stages.datasets.rows import Line, heading, number
+from stages.common.progress import log
+from stages.datasets.headings import named_columns
+from stages.datasets.numbers import number
+from stages.datasets.rows import Line
 
 
 @dataclass(frozen=True)
@@ -31,23 +34,12 @@ _KITTI = ("frame", "id", "label", "truncation", "occlusion", "alpha", "x1", "y1"
 KITTI = Layout("KITTI", (*_KITTI, *"-" * 7, "score"), 10, 0)
 XYXY = Layout("xyxy", ("frame", "x1", "y1", "x2", "y2", "score", "label"), 5, 0)
 
-_HEADINGS = {
-    "frame": "frame frameid frameidx frameindex framenumber framenum frameno",
-    "id": "trackid trackerid track objectid objid identity id",
-    "x1": "x1 left bbleft bboxleft xmin bboxx x",
-    "y1": "y1 top bbtop bboxtop ymin bboxy y",
-    "x2": "x2 right bbright bboxright xmax",
-    "y2": "y2 bottom bbbottom bboxbottom ymax",
-    "width": "bbwidth bboxwidth bboxw width w",
-    "height": "bbheight bboxheight bboxh height h",
-    "centre": "xc cx xcenter centerx xcentre centrex",
-    "score": "score conf confidence",
-    "label": "label classname type name",
-    "class": "class classid cls",
-    "truncation": "truncation truncated",
-    "occlusion": "occlusion occluded",
-}
-"""The names that headers give each column, the surest first."""
+_BOXES = (
+    ("x1", "y1", "x2", "y2"),
+    ("x1", "y1", "width", "height"),
+    ("centre x", "centre y", "width", "height"),
+)
+"""The ways to give a box, the surest first: beside corners, a width may be the picture's."""
 
 
 def find_columns(
@@ -56,12 +48,17 @@ def find_columns(
     """Each column's place, and the lines of boxes: those after any title, comment and header."""
     names: list[str] = []
     for line, cells in lines:
-        numeric = np.isfinite([number(cell, decimal_comma=True) for cell in cells])
+        numeric = np.isfinite([number(cell) for cell in cells])
         if not _is_comment(cells) and (numeric[0] or numeric.sum() >= 4):
             rest = (row for row in lines if not _is_comment(row[1]) and row[1] != names)
-            return _places(path, layout, names), chain([(line, cells)], rest)
-        names = max(cells, names, key=lambda header: len(_named(header)))
-    if names and not _is_comment(names) and len(_named(names)) < 3:
+            places, index = _places(path, layout, names), int(not cells[0])
+            # pandas numbers the columns that have no names, and may put its index before them.
+            counts = cells[index:] == [str(place) for place in range(len(cells) - index)]
+            if counts and not names and (second := list(islice(rest, 1))):
+                return {name: place + index for name, place in places.items()}, chain(second, rest)
+            return places, chain([(line, cells)], rest)
+        names = max(cells, names, key=lambda header: len(named_columns(header)))
+    if names and not _is_comment(names) and len(named_columns(names)) < 3:
         raise RmotError(f"{path} has text, but no boxes. {layout.advice}")
     return _places(path, layout, []), iter([])
 
@@ -70,27 +67,29 @@ def _is_comment(cells: list[str]) -> bool:
     return cells[0].startswith("#")
 
 
-def _named(header: list[str]) -> dict[str, int]:
-    """The places of the columns that a header names."""
-    found = [heading(name) for name in header if name != "#"]
-    if "z" in found:  # An x and a y just before it are a place in the world.
-        world = range(found.index("z") - 2, found.index("z"))
-        found = ["" if n in world and name in ("x", "y") else name for n, name in enumerate(found)]
-    known = {column: aliases.split() for column, aliases in _HEADINGS.items()}
-    present = {column: [a for a in aliases if a in found] for column, aliases in known.items()}
-    return {column: found.index(names[0]) for column, names in present.items() if names}
-
-
 def _places(path: Path, layout: Layout, header: list[str]) -> dict[str, int]:
-    usual, named = {name: place for place, name in enumerate(layout.columns)}, _named(header)
-    has_size = {"x2", "y2"} <= named.keys() or {"width", "height"} <= named.keys()
-    is_whole = has_size and {"frame", "x1", "y1"} <= named.keys()
-    if is_whole and any(usual[name] != named[name] for name in ("frame", "x1", "y1")):
-        return named
-    if is_whole:  # The order is the format's, so it tells what unknown names are.
-        spare = {"id", "score", "label"} & usual.keys()
-        return {name: usual[name] for name in spare if usual[name] not in named.values()} | named
-    for name, place in named.items():
-        if len(named) > 2 and place < layout.needed and usual.get(name) != place:
-            raise RmotError(f'{path} has "{header[place]}" as column {place + 1}. {layout.advice}')
-    return usual
+    header = header[1:] if header[:1] == ["#"] else header
+    usual, every = {name: at for at, name in enumerate(layout.columns)}, named_columns(header)
+    named = {name: places[0] for name, places in every.items()}
+    extras = [named.get(name, 0) for name in ("score", "class", "label")]
+    if len(named) <= 2 and max(extras) < layout.needed:  # No header, or one of unknown words.
+        return usual
+    box = next((names for names in _BOXES if {*names} <= named.keys()), ())
+    places = {name: at for name, at in named.items() if name in box or name not in chain(*_BOXES)}
+    if len(every.get("x1", ())) > 1 and not box:
+        raise RmotError(f"{path} has several points on a line, and no box. {layout.advice}")
+    # The columns that every line needs may have any name, if those that are named are in order.
+    needed = {name: usual[name] for name in layout.columns[: layout.needed]}
+    if not box or "frame" not in named:
+        for name, place in named.items():
+            if (place < layout.needed or name in needed) and usual.get(name) != place:
+                cause = f'has "{header[place]}" as column {place + 1}'
+                cause = f"names no column `frame`, and {cause}" if box else cause
+                raise RmotError(f"{path} {cause}. {layout.advice}")
+        places = needed | places
+    elif all(needed[name] == places.get(name) for name in ("frame", "x1", "y1")):
+        spare = {"id", "label"} & needed.keys()
+        places = {n: needed[n] for n in spare if needed[n] not in named.values()} | places
+    if unused := [name for at, name in enumerate(header) if name and at not in places.values()]:
+        log.info("These columns of %s are not used: %s.", path, ", ".join(unused))
+    return places

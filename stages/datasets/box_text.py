@@ -1,21 +1,23 @@
 """Text files with a box on each line: MOT, KITTI and plain corners."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from schemas import limits
 from schemas.errors import RmotError
-from stages.common.boxes import Array, box_columns, boxes_of
+from stages.common.boxes import Array, boxes_of
+from stages.datasets.box_cells import EarlyFrameError, box_table
 from stages.datasets.box_layouts import KITTI, MOT, XYXY, Layout, find_columns
-from stages.datasets.rows import Cells, Line, batches, number, split_lines, tidy
+from stages.datasets.rows import Cells, Line, batches, split_lines
 
 __all__ = [
     "KITTI",
     "MOT",
     "XYXY",
+    "EarlyFrameError",
     "Layout",
     "box_chunks",
     "check_ids",
@@ -27,6 +29,26 @@ _INSIDE_OUT = 0.01
 """A Kalman filter turns the odd box inside out. More than this share means another format."""
 
 
+@dataclass
+class _Values:
+    """What a column has held so far."""
+
+    lowest: float = np.inf
+    highest: float = -np.inf
+    are_whole: bool = True
+
+    def add(self, values: Array) -> None:
+        self.lowest, self.highest = (
+            values.min(initial=self.lowest),
+            values.max(initial=self.highest),
+        )
+        self.are_whole &= not (values % 1).any()
+
+    @property
+    def are_shares(self) -> bool:
+        return 0 <= self.lowest <= self.highest <= 1 and not self.are_whole
+
+
 def read_boxes(path: Path, layout: Layout) -> pa.Table:
     return pa.concat_tables(box_chunks(path, layout)).combine_chunks()
 
@@ -34,26 +56,34 @@ def read_boxes(path: Path, layout: Layout) -> pa.Table:
 def box_chunks(path: Path, layout: Layout, first_frame: int | None = None) -> Iterator[pa.Table]:
     """Read `frame` (from 0), `track_id` (-1 for none), the corners, `score`, `label` and `line`.
 
-    MOT text adds `class` and KITTI text `truncation` and `occlusion`, -1 where they are blank.
+    `class` is a class's number, and it, `truncation` and `occlusion` are -1 where there is none.
     The rows come in the file's order, and some faults are raised only after the last.
     """
-    lines, decimal_comma = split_lines(path, separators=4)
+    lines, decimal_mark = split_lines(path, separators=4)
     places, rows = find_columns(path, layout, lines)
     base = layout.first_frame if first_frame is None else first_frame
-    count, inverted, first_inverted, furthest, has_fractions = 0, 0, 0, 0.0, False
+    count, inverted, first_inverted = 0, 0, 0
+    corners, scores, classes = _Values(), _Values(), _Values()
     for part in batches(_whole(path, layout, rows)):
-        table = _table(Cells.of(path, part, places, decimal_comma, layout.advice), base)
-        corners, wrong = boxes_of(table), table["line"].filter(table["inverted"])
+        table = box_table(Cells.of(path, part, places, decimal_mark, layout.advice), base)
+        wrong = table["line"].filter(table["inverted"])
         count, inverted = count + len(table), inverted + len(wrong)
         first_inverted = first_inverted or (wrong[0].as_py() if len(wrong) else 0)
-        furthest = corners.max(initial=furthest)
-        has_fractions = has_fractions or bool((corners % 1).any())
+        corners.add(boxes_of(table))
+        scores.add(table["score"].to_numpy())
+        classes.add(table["class"].to_numpy())
         yield table.drop_columns("inverted")
+    is_flag = scores.lowest == scores.highest == 1
+    if scores.are_whole and classes.are_shares and not is_flag and "score" in places:
+        raise RmotError(
+            f"{path} has whole numbers in column {places['score'] + 1}, the score's, and what seem "
+            "to be scores in the class's. Add a header that names each column."
+        )
     if inverted > _INSIDE_OUT * count:
         raise RmotError(
             f"{path}, line {first_inverted}: the box has a negative size. {layout.advice}"
         )
-    if furthest < 2 and has_fractions:
+    if corners.highest < 2 and not corners.are_whole:
         raise RmotError(f"{path} has boxes as fractions of the image. Multiply them into pixels.")
 
 
@@ -76,41 +106,9 @@ def check_ids(path: Path, chunks: Iterable[pa.Table]) -> None:
         raise RmotError(f"{path} has no track ids: it holds detections. Give a file of tracks.")
     if twice:
         raise RmotError(
-            f"{path}, line {twice['line']}: track {twice['track_id']} is in this frame twice. "
-            "Remove one of its boxes, or put each class in a file of its own."
+            f"{twice.get('file', path)}, line {twice['line']}: track {twice['track_id']} is in "
+            "this frame twice. Remove one of its boxes, or put each class in a file of its own."
         )
-
-
-def _table(cells: Cells, first_frame: int) -> pa.Table:
-    frames = _frames(cells, first_frame)
-    near = np.column_stack([cells.numbers("x1"), cells.numbers("y1")])
-    if {"x2", "y2"} <= cells.columns.keys():
-        far = np.column_stack([cells.numbers("x2"), cells.numbers("y2")])
-    else:
-        far = near + np.column_stack([cells.numbers("width"), cells.numbers("height")])
-    classes = cells.text("class")
-    codes = {name: np.nan_to_num(number(name, True), nan=-1) for name in set(classes)}
-    # A class that is a word is a label. One that is a number means nothing outside its dataset.
-    labels = cells.text("label") if "label" in cells.columns else classes
-    words = {name: tidy(name) for name in set(labels) if _is_word(name)}
-    return pa.table(
-        {
-            "frame": frames,
-            "track_id": cells.integers("id", blank=-1),
-            **box_columns(np.hstack([near, np.maximum(near, far)])),
-            "score": cells.numbers("score", blank=1),
-            "label": pa.array([words.get(label) for label in labels], pa.string()),
-            "class": np.array([codes[name] for name in classes], dtype=float),
-            **{name: cells.numbers(name, blank=-1) for name in ("truncation", "occlusion")},
-            "line": cells.lines,
-            "inverted": (far < near).any(1),
-        }
-    )
-
-
-def _is_word(cell: str) -> bool:
-    is_number = np.isfinite(number(cell, decimal_comma=True))
-    return not is_number and cell.lower() != "nan" and any(map(str.isalpha, cell))
 
 
 def _whole(path: Path, layout: Layout, rows: Iterator[Line]) -> Iterator[Line]:
@@ -121,16 +119,3 @@ def _whole(path: Path, layout: Layout, rows: Iterator[Line]) -> Iterator[Line]:
         yield row
     if last <= layout.needed < before:
         raise RmotError(f"{path}, line {row[0]}: the line is cut short. {layout.advice}")
-
-
-def _frames(cells: Cells, first_frame: int) -> Array:
-    numbers = cells.integers("frame")
-    if (lowest := numbers.min(initial=first_frame)) < first_frame:
-        raise RmotError(
-            f"{cells.path}, line {cells.lines[numbers.argmin()]}: frame {lowest} is before the "
-            f"first, {first_frame}. If the file counts from there, import it with "
-            f"--first-frame {lowest}."
-        )
-    frames = numbers - first_frame
-    cells.refuse(frames >= limits.FRAMES, "frame", f"over the limit of {limits.FRAMES:,}")
-    return frames.astype(np.int32)

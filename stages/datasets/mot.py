@@ -14,9 +14,11 @@ from schemas.provenance import Source
 from schemas.tables import BOX
 from stages.common.media import VIDEO_SUFFIXES, open_video
 from stages.common.media.seqinfo import read_seqinfo
-from stages.common.tables.spool import Spool, distinct
+from stages.common.tables.spool import Chunks, Spool, distinct, labels_in
 from stages.datasets.base import Dataset, Sequence, subfolders
-from stages.datasets.box_text import MOT, box_chunks, check_ids
+from stages.datasets.class_names import names_beside_truth
+from stages.datasets.shared_ids import separated
+from stages.datasets.true_text import true_tracks
 
 _PEOPLE = re.compile(r"MOT(16|17|20)-|dancetrack|(ADL|ETH|KITTI|PETS09|TUD|Venice|AVG)-")
 """The sequences of MOT16 to MOT20, DanceTrack and MOT15, where only people are labelled."""
@@ -24,13 +26,15 @@ _LAST_CLASS = 13
 
 
 class MotSequence(Sequence):
-    def __init__(self, file: Path, footage: Path | None = None) -> None:
-        self._file = file
+    def __init__(self, file: Path, footage: Path | None = None, *, is_alone: bool) -> None:
+        """`is_alone`: no other file shares its numbering, so a frame 0 settles that."""
+        self._file, self._is_alone, self._names_file = file, is_alone, names_beside_truth(file)
         file = file.absolute()
         folder = file.parent.parent if file.parent.name == "gt" else file.parent
         home = (folder if file.stem.startswith("gt") else file.with_suffix("")).resolve()
         self.name, self._info_file = home.name, home / "seqinfo.ini"
-        self.files = [path for path in (self._file, self._info_file) if path.is_file()]
+        files = (self._file, self._info_file, self._names_file)
+        self.files = [path for path in files if path and path.is_file()]
         split = re.match(r"(train)|val|test", home.parent.name)
         self.split = split and (split[1] or "test")
         videos = (home.with_name(home.name + suffix) for suffix in VIDEO_SUFFIXES)
@@ -41,7 +45,10 @@ class MotSequence(Sequence):
     def _info(self) -> list[float]:
         """Width, height, rate and length, from seqinfo.ini or else the footage; 0 if unknown."""
         if not self._info_file.is_file():
-            source = open_video(self.footage).source if self.footage else Source(self.name)
+            # CVAT numbers the images in img1 from 0, though its boxes count from 1.
+            base = 0 if self.footage and self.footage.name == "img1" else None
+            video = open_video(self.footage, first_frame=base) if self.footage else None
+            source = video.source if video else Source(self.name)
             # A folder may lack its last images.
             length = source.frame_count if self.footage and self.footage.is_file() else None
             return [value or 0 for value in (source.width, source.height, source.fps, length)]
@@ -62,28 +69,48 @@ class MotSequence(Sequence):
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return ("pedestrian",) if _PEOPLE.match(self.name) or self.rules else ()
+        return ("pedestrian",) if _PEOPLE.match(self._official_name) or self.rules else ()
+
+    @cached_property
+    def _labels(self) -> set[str]:
+        return {label for label in labels_in(self._text[0].chunks()) if label}
+
+    @property
+    def _official_name(self) -> str:
+        """A user's sentences or class names make the truth theirs, whatever the video is called."""
+        return "" if self.referring or self._labels else self.name
+
+    @property
+    def first_frame(self) -> int:
+        """The number that the file gives the first frame."""
+        return self._text[1]
 
     @cached_property
     def rules(self) -> str | None:
         """From MOT16 on, every box but a pedestrian's is flagged 0. A user's classes are not."""
-        kinds = distinct(self.annotation_chunks(), "class")
+        kinds = distinct(self._text[0].chunks(), "class")
+        if self._labels and "pedestrian" not in self._labels:
+            return None
         if (kinds == 1).all() or not np.isin(kinds, np.arange(1, _LAST_CLASS + 1)).all():
             return None
-        if self.name.startswith("MOT20"):
+        if self._official_name.startswith("MOT20"):
             return "MOT20"
-        others = (chunk.filter(pc.field("class") != 1) for chunk in self.annotation_chunks())
+        others = (chunk.filter(pc.field("class") != 1) for chunk in self._text[0].chunks())
         flagged = distinct(others, "score").any()
-        return "MOT17" if self.name.startswith("MOT1") or not flagged else None
+        return "MOT17" if self._official_name.startswith("MOT1") or not flagged else None
 
     @cached_property
-    def _spool(self) -> Spool:
-        spool = Spool(box_chunks(self._file, MOT))
-        check_ids(self._file, spool.chunks())
-        return spool
+    def _text(self) -> tuple[Spool, int]:
+        return true_tracks(self._file, [1, 0] if self._is_alone else [1], self._names_file)
+
+    @cached_property
+    def _chunks(self) -> Chunks:
+        """Sentences name their tracks by the file's ids, and a benchmark's ids are its own."""
+        chunks = self._text[0].chunks
+        return chunks if self.referring or self.classes else separated(self._file, chunks)
 
     def annotation_chunks(self) -> Iterable[pa.Table]:
-        return self._spool.chunks()
+        return self._chunks()
 
     def objects(self, annotations: pa.Table) -> pa.Table:
         counted = annotations["score"].to_numpy() != 0
@@ -106,7 +133,7 @@ def find(path: Path) -> Dataset | None:
         levels = ([path], children, [sub for child in children for sub in subfolders(child)])
         files = next(filter(None, map(_truth_files, levels)), [])
     sequences: dict[str, Sequence] = {}
-    for sequence in map(MotSequence, files):
+    for sequence in (MotSequence(file, is_alone=len(files) == 1) for file in files):
         if sequences.setdefault(sequence.name, sequence) is not sequence:
             raise RmotError(f"{path} has two sequences named {sequence.name}. Give one's folder.")
     return Dataset("MOT", path, sequences) if sequences else None

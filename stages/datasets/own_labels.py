@@ -27,7 +27,8 @@ class OwnSequence(MotSequence):
     referring = True
 
     def __init__(self, name: str, cells: Cells, rows: Array) -> None:
-        super().__init__(_tracks_file(cells.path, name), _footage(cells, name, rows[0]))
+        footage, is_alone = _footage(cells, name, rows[0]), len(rows) == len(cells.lines)
+        super().__init__(_tracks_file(cells.path, name), footage, is_alone=is_alone)
         self.name, self._cells, self._rows = name, cells, rows
         self.files.append(cells.path)
         written = cells.text("split")
@@ -40,7 +41,7 @@ class OwnSequence(MotSequence):
         cells = self._cells
         texts, tracks = cells.text("sentence"), cells.integers("track", blank=-1)
         starts, ends = cells.integers("from", blank=0), cells.integers("to", blank=limits.FRAMES)
-        numbers = self.boxes["frame"].to_numpy() + 1  # As the MOT file counts them.
+        numbers = self.boxes["frame"].to_numpy() + self.first_frame  # As the MOT file counts them.
         of_track = groups(self.boxes["track_id"].to_numpy())
         meant: dict[str, list[Array]] = {}
         first_spelling: dict[str, str] = {}
@@ -85,7 +86,7 @@ def _footage(cells: Cells, name: str, row: int) -> Path | None:
 
 def _read_sheet(path: Path) -> Cells | None:
     """The rows under the header, or None if no line is one."""
-    lines, decimal_comma = split_lines(path, separators=2)
+    lines, decimal_mark = split_lines(path, separators=2)
     for _, header in islice(lines, _LINES_ABOVE_HEADER):
         names = [heading(cell).replace("trackid", "track") for cell in header]
         if "sentence" in names or {"video", "from", "to"} <= set(names):
@@ -99,7 +100,7 @@ def _read_sheet(path: Path) -> Cells | None:
     ):
         raise RmotError(f"{path} lacks a column. Give it the header {','.join(_COLUMNS)}.")
     rows = [row for row in lines if row[1] != header and not row[1][0].startswith("#")]
-    cells = Cells.of(path, rows, places, decimal_comma)
+    cells = Cells.of(path, rows, places, decimal_mark)
     for name in ("video", "sentence"):
         cells.refuse(np.array([not cell for cell in cells.text(name)]), name, "")
     # A row with no track says that nothing fits its sentence, so it has no frames either.

@@ -13,7 +13,8 @@ from schemas.tables import BOX
 from stages.common.boxes import Array, box_columns
 from stages.common.text import read_text
 from stages.datasets.base import Dataset, Sentence, Sequence
-from stages.datasets.box_text import MOT, check_ids, read_boxes
+from stages.datasets.box_text import MOT
+from stages.datasets.true_text import true_tracks
 
 TEXT_FILE = "sentence.txt"
 """Holds the sentence, when its folder's name cannot."""
@@ -57,8 +58,7 @@ class FolderSequence(Sequence):
         """The distinct rows of all the files, and which of them each file has."""
         parts = []
         for file in self.files:
-            table = read_boxes(file, MOT)
-            check_ids(file, [table])
+            table = pa.concat_tables(true_tracks(file, [MOT.first_frame])[0].chunks())
             rows = np.column_stack([table[name].to_numpy() for name in ("frame", "track_id", *BOX)])
             parts.append(rows[table["score"].to_numpy() != 0])
         distinct, places = np.unique(np.concatenate(parts), axis=0, return_inverse=True)

@@ -20,7 +20,7 @@ from stages.evaluate.settings import EvaluateSettings
 
 __all__ = ["EvaluateSettings", "Report", "evaluate", "measure"]
 
-VERSION = 1
+VERSION = 2
 
 Runs = dict[str, Artifact]
 
@@ -54,7 +54,7 @@ def _open(input: Path | Sequence[Path], settings: EvaluateSettings) -> tuple[Dat
 
 
 def _report(dataset: Dataset, methods: list[Runs], settings: EvaluateSettings) -> Report:
-    offered = {dataset.sequences[name].classes for name in methods[0]}
+    offered = {() if dataset.referring else dataset.sequences[name].classes for name in methods[0]}
     classes = classes_to_score(min(offered), methods[0].values(), settings.classes)
     if dataset.referring and any(a.kind == "tracks" for runs in methods for a in runs.values()):
         log.info("Tracks have no sentences, so every track is taken to answer every sentence.")

@@ -1,7 +1,7 @@
 """Other programs' boxes, tracks and answers to sentences, as artifacts."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
+from schemas.hashing import hash_file, hash_value
 from schemas.job import Job
 from schemas.provenance import Source
 from schemas.tables import SCHEMAS
@@ -17,12 +18,21 @@ from stages.common.progress import log, progress
 from stages.common.tables.spool import distinct
 from stages.datasets.sentence_folders import TEXT_FILE
 from stages.importing.files import by_sequence, common_name, files_in
+from stages.importing.image_frames import rows_of_video
 from stages.importing.join import read_joined
+from stages.importing.reading import inputs_of
 from stages.importing.settings import ImportSettings
 
 __all__ = ["ImportSettings", "import_boxes"]
 
-VERSION = 1
+VERSION = 2
+
+
+@dataclass(frozen=True)
+class _YoloRecipe(ImportSettings):
+    """An hour has 100,000 label files: too many to record one by one."""
+
+    files_hash: str = ""
 
 
 def import_boxes(input: Path | Sequence[Path], output: Path, settings: ImportSettings) -> Path:
@@ -48,20 +58,30 @@ def _import_sequence(
     files = list(labels)
     video = open_video(settings.video, fps=settings.fps) if settings.video else None
     source = _source(files, video, settings)
-    texts = [text for file in files if (text := file.with_name(TEXT_FILE)).is_file()]
-    job = Job(
-        "import", VERSION, settings.kind, output, settings, source=source, files=files + texts
-    )
+    if settings.format == "yolo":
+        rows = rows_of_video(files[0].parent, list(map(str, files)), source.sequence, video)
+        labels, files = {files[row]: labels[files[row]] for row in rows}, []
+        content = hash_value([(file.name, hash_file(file)) for file in labels])
+        settings = _YoloRecipe(**asdict(settings), files_hash=content)
+    inputs = inputs_of(labels, settings)
+    files += [text for file in files if (text := file.with_name(TEXT_FILE)).is_file()]
+    files += dict.fromkeys(input.names for input in inputs if input.names)
+    # A path is recorded by its last part: the rest would tie the result to where it was made.
+    recipe = replace(settings, names=settings.names and Path(settings.names).name)
+    job = Job("import", VERSION, settings.kind, output, recipe, source=source, files=files)
     if job.is_done():
         return output
-    chunks, facts = read_joined(labels, settings, source)
+    if len(inputs) > 1 and settings.kind != "scores":
+        log.info("Joining %d files as the boxes of one video.", len(inputs))
+    chunks, facts = read_joined(inputs, settings, source, video)
     _check_length(distinct(chunks(), "frame"), source, settings)
 
     def timed(table: pa.Table) -> pa.Table:
         frames = table["frame"].to_numpy()
         times = video.times(frames) if video else frames / (source.fps or np.nan)
         table = table.append_column("time", pa.array(times, from_pandas=True))
-        return table.select(SCHEMAS[settings.kind].names)
+        kept = (*SCHEMAS[settings.kind].names, "class_id")
+        return table.select([name for name in kept if name in table.column_names])
 
     job.write(map(timed, chunks()), facts=facts)
     log.info("Imported %s boxes of %s.", f"{Artifact.open(output).rows:,}", source.sequence)

@@ -1,27 +1,27 @@
 """Which frame each of the `images` in COCO's JSON is."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from natsort import index_natsorted
 
-from schemas import limits
 from schemas.errors import RmotError
 from schemas.provenance import Source
 from stages.common.boxes import Array
+from stages.common.media import Video
 from stages.datasets.rows import batches
+from stages.importing.image_frames import counted_from, frames_of, rows_of_video
 
 Entry = dict[str, Any]
 
 _COLUMNS = pa.schema(
     {"id": pa.string(), "video": pa.string(), "name": pa.string(), "frame_id": pa.int64()}
+    | dict.fromkeys(("width", "height"), pa.float64())
 )
 
 
@@ -30,24 +30,35 @@ class Images:
     """A row for each image, in order of id. Arrays, since an hour has 100,000 of them."""
 
     ids: Array
-    numbers: Array
-    ours: Array
-    """Whether each is of the video that is being imported."""
-    base: int
-    """The number of its first frame."""
+    frames: Array
+    """-1 for the images of other videos."""
 
     @classmethod
     def read(
-        cls, path: Path, images: Iterator[Entry], videos: Iterable[Entry], source: Source
+        cls,
+        path: Path,
+        images: Iterator[Entry],
+        videos: Iterable[Entry],
+        source: Source,
+        video: Video | None,
+        first_frame: int | None,
     ) -> "Images | None":
         parts = (pa.Table.from_pylist(some, _COLUMNS) for some in batches(map(_row, images)))
         table = pa.concat_tables(parts).sort_by("id")
         if not len(table):
             return None
-        ours = _of_video(path, table["video"], videos, source.sequence)
-        numbers = np.zeros(len(table), np.int64)
-        numbers[ours], base = _numbers(table.filter(ours), source)
-        return cls(np.fromiter(_each(table["id"]), np.dtypes.StringDType()), numbers, ours, base)
+        if len(table["id"].unique()) < len(table):
+            raise ValueError("two of its `images` have one `id`, as when files are joined")
+        rows = np.flatnonzero(_of_video(path, table["video"], videos, source.sequence))
+        ours, frames = table.take(rows), np.full(len(table), -1, np.int32)
+        if ours["frame_id"].null_count:
+            names = ours["name"].to_pylist()
+            kept = rows_of_video(path, names, source.sequence, video)
+            frames[rows[kept]] = frames_of(path, [names[row] for row in kept], video, first_frame)
+        else:
+            frames[rows] = _numbered(path, ours["frame_id"].to_numpy(), first_frame)
+        _check_size(path, table.filter(frames >= 0), source)
+        return cls(np.fromiter(_each(table["id"]), np.dtypes.StringDType()), frames)
 
     def find(self, ids: list[str], places: Array) -> Array:
         """The row of each id. `places` are those of the annotations that name them."""
@@ -72,7 +83,7 @@ def _row(image: Entry) -> Entry:
         "video": key(image.get("video_id")),
         "name": str(image.get("file_name", image["id"])),
         "frame_id": None if frame is None else int(key(frame)),
-    }
+    } | {side: float(image.get(side) or 0) for side in ("width", "height")}
 
 
 def _of_video(path: Path, owners: pa.ChunkedArray, videos: Iterable[Entry], sequence: str) -> Array:
@@ -84,22 +95,28 @@ def _of_video(path: Path, owners: pa.ChunkedArray, videos: Iterable[Entry], sequ
     raise RmotError(f"{path} holds several videos. Name one of its `videos` with --sequence.")
 
 
-def _numbers(images: pa.Table, source: Source) -> tuple[Array, int]:
-    """The images' numbers and the first frame's: from `frame_id`, the names, or their order."""
-    if not images["frame_id"].null_count:
-        numbers = images["frame_id"].to_numpy()
-        return numbers, int(numbers.min(initial=1))
-    numbers = np.fromiter(map(_last_number, _each(images["name"])), np.int64)
-    if len(np.unique(numbers)) < len(numbers) or numbers.max() == limits.FRAMES:
-        return np.argsort(index_natsorted(images["name"].to_pylist())), 0
-    return numbers, int(numbers.min()) if source.first_frame is None else source.first_frame
+def _check_size(path: Path, images: pa.Table, source: Source) -> None:
+    """A folder's frames may be of mixed sizes, and the source has the largest."""
+    size = [pc.max(images[side]).as_py() for side in ("width", "height")]
+    if not (all(size) and source.width and source.height):
+        return
+    is_folder = source.path is not None and source.path.is_dir()
+    excess = np.subtract(size, (source.width, source.height))
+    if (excess > 0).any() if is_folder else excess.any():
+        raise RmotError(
+            f"The boxes of {path} are in images of {size[0]:g}x{size[1]:g}, and the frames are "
+            f"{source.width}x{source.height}. Export them at that size, or give those images."
+        )
 
 
-def _last_number(name: str) -> int:
-    """`limits.FRAMES` where there is none that could be a frame's."""
-    stem = PureWindowsPath(name).stem.partition(".rf.")[0]  # Roboflow adds a hash to each name.
-    match = re.search(r"(\d+)\D*$", stem)
-    return min(int(match[1]), limits.FRAMES) if match else limits.FRAMES
+def _numbered(path: Path, numbers: Array, first_frame: int | None) -> Array:
+    values, counts = np.unique(numbers, return_counts=True)
+    for twice in values[counts > 1][:1]:
+        raise RmotError(
+            f"{path} has two images with `frame_id` {twice}, so it holds several videos. "
+            "Give each image a `video_id`, or export each video alone."
+        )
+    return counted_from(path, numbers, min(values[0], 1) if first_frame is None else first_frame)
 
 
 def _each(column: pa.ChunkedArray) -> Iterator[str]:

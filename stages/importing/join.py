@@ -12,25 +12,24 @@ from schemas import limits
 from schemas.errors import RmotError
 from schemas.facts import Facts
 from schemas.provenance import Source
-from schemas.tables import BOX
-from stages.common.boxes import Array
+from schemas.tables import SCHEMAS
+from stages.common.media import Video
 from stages.common.progress import log
-from stages.common.tables.spool import Chunks, Spool, distinct, labels_in
-from stages.datasets.box_text import KITTI, MOT, XYXY, box_chunks, check_ids, repeated_row
+from stages.common.tables.spool import Chunks, Spool, distinct
+from stages.datasets.box_text import check_ids, repeated_row
 from stages.datasets.sentence_folders import sentence_in
-from stages.importing.coco import coco_chunks
+from stages.datasets.shared_ids import class_keys, separated
+from stages.importing.reading import Input, read, replaced
 from stages.importing.settings import ImportSettings
-
-_LAYOUTS = {"mot": MOT, "refer-kitti": MOT, "kitti": KITTI, "xyxy": XYXY}
 
 
 def read_joined(
-    labels: dict[Path, str | None], settings: ImportSettings, source: Source
+    inputs: list[Input], settings: ImportSettings, source: Source, video: Video | None
 ) -> tuple[Chunks, Facts]:
-    """The boxes of the files that are the keys of `labels`, and their facts."""
+    """The boxes of all the inputs, and their facts."""
     joined, used, queries = Spool(), np.empty(0, np.int64), []
-    for file, label in labels.items():
-        boxes = _read(file, label, settings, source)
+    for input in inputs:
+        file, boxes = input.path, read(input, settings, source, video)
         if settings.kind == "detections":
             parts = [boxes]
         elif settings.kind == "tracks":
@@ -43,35 +42,17 @@ def read_joined(
             # Tracks that share an id with an earlier part's move past all of those.
             clash = settings.kind == "tracks" and np.isin(ids, used).any()
             shift = used.max() + 1 - ids.min() if clash else 0
+            if clash:
+                log.info("Added %d to some ids of %s, which other tracks had too.", shift, file)
             used = np.union1d(used, ids + shift)
             for chunk in _renumbered(part, shift):
-                joined.add(chunk)
+                joined.add(_labelled(chunk, input.label))
         if joined.rows > limits.ROWS:
             raise RmotError(f"The files hold over {limits.ROWS:,} boxes. Import them in parts.")
     if len(set(queries)) < len(queries):
         raise RmotError("Two files answer one sentence. Import one method's results at a time.")
     facts = Facts(queries=queries) if queries else Facts()
-    return partial(_renumbered, joined.chunks, int(0 in used)), facts
-
-
-def _read(file: Path, label: str | None, settings: ImportSettings, source: Source) -> Chunks:
-    if settings.format == "coco":
-        tables = coco_chunks(file, settings.first_frame, source)
-    else:
-        tables = box_chunks(file, _LAYOUTS[settings.format], settings.first_frame)
-    boxes, lowest, highest = Spool(), np.inf, -np.inf
-    for table in tables:
-        scores = table["score"].to_numpy()
-        lowest, highest = scores.min(initial=lowest), scores.max(initial=highest)
-        table = table.select(["frame", *BOX, "score", "label", "track_id", "line"])
-        labels = table["label"].combine_chunks().fill_null(pa.scalar(label, pa.string()))
-        table = _with(table, "label", labels)
-        boxes.add(table.filter(pc.not_equal(table["label"], "DontCare").fill_null(True)))
-    if lowest == highest == -1:  # MOT text's way to give no score.
-        return lambda: (_with(chunk, "score", np.ones(len(chunk))) for chunk in boxes.chunks())
-    if lowest < 0 or highest > 1:
-        log.warning("%s has scores outside 0 to 1, the range that `rmot track` expects.", file)
-    return boxes.chunks
+    return _with_useful_classes(partial(_renumbered, joined.chunks, int(0 in used))), facts
 
 
 def _identified(file: Path, boxes: Chunks) -> Chunks:
@@ -92,11 +73,11 @@ def _tracks(file: Path, boxes: Chunks) -> list[Chunks]:
     """The file's tracks: in one part, or in one for each class if each has its own ids."""
     tracks = _identified(file, boxes)
     if all(repeated_row(chunk) is None for chunk in tracks()):
-        return [tracks]
-    names = sorted({name or "" for name in labels_in(tracks())})
+        return [separated(file, tracks)]
+    names = sorted({name for chunk in tracks() for name in class_keys(chunk).unique().to_pylist()})
     classes = Spool()
     for chunk in tracks():
-        classes.add(chunk, pc.index_in(chunk["label"].fill_null(""), pa.array(names)).to_numpy())
+        classes.add(chunk, pc.index_in(class_keys(chunk), pa.array(names)).to_numpy())
     parts: list[Chunks] = [partial(classes.chunks, number) for number in range(len(names))]
     for part in parts:
         check_ids(file, part())
@@ -115,8 +96,22 @@ def _answer(text: str, file: Path, boxes: Chunks) -> Chunks:
 
 
 def _renumbered(tracks: Chunks, shift: int) -> Iterator[pa.Table]:
-    return (_with(chunk, "track_id", chunk["track_id"].to_numpy() + shift) for chunk in tracks())
+    return (replaced(chunk, "track_id", chunk["track_id"].to_numpy() + shift) for chunk in tracks())
 
 
-def _with(table: pa.Table, name: str, values: Array | pa.Array) -> pa.Table:
-    return table.set_column(table.schema.get_field_index(name), name, [values])
+def _labelled(chunk: pa.Table, label: str | None) -> pa.Table:
+    """The artifact's columns, with `label` for the boxes that their file does not name."""
+    labels = chunk["label"].combine_chunks().fill_null(pa.scalar(label, pa.string()))
+    classes = chunk["class"].to_numpy().clip(-1, 2**31 - 1).astype(np.int32)
+    chunk = chunk.select([name for name in chunk.column_names if name in SCHEMAS["scores"].names])
+    chunk = chunk.append_column("class_id", pa.array(classes, mask=classes < 0))
+    return replaced(chunk, "label", labels)
+
+
+def _with_useful_classes(chunks: Chunks) -> Chunks:
+    """Keep `class_id` only where it tells boxes apart."""
+    numbers = {n for chunk in chunks() for n in chunk["class_id"].drop_null().unique().to_pylist()}
+    if len(numbers) < 2:
+        return lambda: (chunk.drop_columns("class_id") for chunk in chunks())
+    log.info("The classes are only numbers, and are kept as `class_id`. Name them with --names.")
+    return chunks

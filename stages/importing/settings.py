@@ -4,7 +4,7 @@ from pathlib import Path
 from schemas import limits
 from schemas.errors import UsageError
 
-FORMATS = ("mot", "kitti", "coco", "xyxy", "refer-kitti")
+FORMATS = ("mot", "kitti", "coco", "xyxy", "yolo", "refer-kitti")
 KINDS = ("detections", "tracks", "scores")
 
 
@@ -21,6 +21,8 @@ class ImportSettings:
     first_frame: int | None = None
     """The number that the files give the video's first frame, if not their format's usual one."""
     sequence: str | None = None
+    names: str | None = None
+    """For classes that are numbers: the path of a file of their names, or "coco"."""
 
     def __post_init__(self) -> None:
         if self.format not in FORMATS:
@@ -45,6 +47,8 @@ class ImportSettings:
     def labels_for(self, files: list[Path]) -> dict[Path, str | None]:
         if len(self.labels) <= 1:
             return dict.fromkeys(files, next(iter(self.labels), None))
+        if self.format == "yolo":
+            raise UsageError("YOLO's files are one for each frame. Give --label once, or --names.")
         if len(self.labels) != len(files):
             raise UsageError(f"There are {len(files)} files. Give --label once, or once for each.")
         return dict(zip(files, self.labels, strict=True))

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from PIL import Image
 
 from schemas.provenance import Source
 from stages.datasets.scoring import METRICS
@@ -127,6 +128,49 @@ def test_a_truth_of_other_footage_is_an_error(rmot, labels, tmp_path):
     )
     (labels / "road.txt").write_text("")
     assert "no boxes" in error(tracks(path), labels / "road.txt")
+
+
+def test_a_truth_may_count_from_0(rmot, figures, labels, tmp_path):
+    answer, truth = tracks(tmp_path / "t.parquet"), labels / "road.txt"
+    truth.write_text("".join(f"{n},1,10,10,30,50\n" for n in range(4)))
+    assert figures(answer, "--truth", truth)["HOTA"] == pytest.approx(100)
+    # Another video of the same labels may count from 0 too, and not show it.
+    assert "Add 1 to every frame" in rmot("evaluate", answer, "--truth", labels, code=1).err
+    (labels / "sentences.csv").write_text("video,sentence,track,from,to\nroad,the left car,1,0,3")
+    assert figures(answer, "--truth", labels)["HOTA"] == pytest.approx(100)
+
+    imported, options = tmp_path / "truth.parquet", ["--format=mot", "--as=tracks"]
+    rmot("import", truth, *options, "--first-frame", 0, "-o", imported)
+    assert figures(answer, "--truth", imported)["HOTA"] == pytest.approx(100)
+
+
+@pytest.mark.parametrize("name", ["road", "MOT17-09", "dancetrack0001", "KITTI-13"])
+@pytest.mark.parametrize("ending", ["", ",1,3,1", ",1,car"])
+def test_own_labels_score_alike_under_a_benchmarks_name(figures, tmp_path, name, ending):
+    (tmp_path / f"{name}.txt").write_text("".join(f"{n},1,10,10,30,50{ending}\n" for n in (1, 2)))
+    (tmp_path / "sentences.csv").write_text(f"video,sentence,track\n{name},the left car,1")
+    result = figures(scores(tmp_path / "s.parquet", name), "--truth", tmp_path, "--partial")
+    assert (result["DetRe"], result["DetPr"]) == pytest.approx((100, 50))
+
+
+def test_cvats_classes_are_the_users_own(figures, tmp_path):
+    truth = tmp_path / "MOT17-09" / "gt"
+    truth.mkdir(parents=True)
+    (truth / "gt.txt").write_text("1,1,10,10,30,50,1,2,1\n9,1,100,10,30,50,1,1,1\n")
+    (truth / "labels.txt").write_text("dog\ncar")
+    truth.with_name("img1").mkdir()
+    Image.new("RGB", (160, 64)).save(truth.with_name("img1") / "frame_000000.PNG")
+    answer = tracks(tmp_path / "t.parquet", [0], "MOT17-09")
+    assert figures(answer, "--truth", truth.parent, "--classes", "car")["IDF1"] == 100
+    assert figures(answer, "--truth", truth.parent)["AssA"] == pytest.approx(100)
+
+
+def test_a_true_box_needs_an_id(rmot, tmp_path):
+    truth = tmp_path / "truth.txt"
+    truth.write_text("1,1,10,10,30,50\n1,-1,50,10,30,50\n")
+    assert (
+        "line 2" in rmot("evaluate", tracks(tmp_path / "t.parquet"), "--truth", truth, code=1).err
+    )
 
 
 def test_no_tracks_score_nothing(figures, labels, tmp_path):

@@ -1,26 +1,9 @@
-import json
-
 import numpy as np
 import pytest
 
 from schemas.artifact import Artifact
 from stages.common.tables import spool
 from tests.samples import write_video
-
-
-@pytest.fixture
-def bring(rmot, tmp_path, monkeypatch):
-    """Write files, import them, and give the artifact, or the message if `code` is not 0."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(files, options, code=0, output="out.parquet"):
-        for name, text in files.items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_text(text if isinstance(text, str) else json.dumps(text))
-        result = rmot("import", *files, *options.split(), "-o", output, code=code)
-        return result.err if code or "." not in output else Artifact.open(tmp_path / output)
-
-    return run
 
 
 def column(artifact, name):
@@ -58,6 +41,47 @@ def test_kitti_classes_may_share_ids_and_dont_care_is_no_box(bring):
     files = {"a.txt": "\n".join(f"0 {kind} 0 0 0 1 2 3 4" for kind in kinds)}
     assert column(bring(files, "--format kitti --as tracks"), "track_id") == [1, 2]
     assert bring(files, "--format kitti --as detections").rows == 3
+
+
+def tracks_text(*runs):
+    """MOT text of id 1, from each run's frames, left edge at frame 0, speed and class."""
+    rows = ((n, x + speed * n, kind) for frames, x, speed, kind in runs for n in frames)
+    return "".join(f"{n},1,{x},50,60,40,0.9,{kind}\n" for n, x, kind in rows)
+
+
+@pytest.mark.parametrize(
+    ("runs", "ids"),
+    [
+        ([([1, 2], 100, 1, "car"), ([21, 22], 400, 1, "person")], [1, 1, 2, 2]),
+        ([([1, 2], 100, 1, 2), ([3, 4], 400, 1, 0)], [1, 1, 2, 2]),
+        ([([1, 9], 100, 1, "car"), ([5], 400, 1, "person")], [1, 2, 1]),
+        ([([1, 2], 100, 1, 2), ([2], 400, 1, 0)], [2, 1, 2]),
+        ([([1, 2], 100, 5, "car"), ([3, 4], 100, 5, "truck")], [1] * 4),
+        ([([1, 2], 100, 20, "car"), ([21], 100, 20, "truck")], [1] * 3),
+        ([([1, 3, 5], 0, 90, "car"), ([2, 4], 0, 90, "truck")], [1] * 5),
+    ],
+)
+def test_one_id_is_two_objects_only_if_class_and_place_both_change(bring, runs, ids):
+    artifact = bring({"a.txt": tracks_text(*runs)}, "--format mot --as tracks")
+    assert column(artifact, "track_id") == ids
+
+
+def test_numbered_classes_are_kept_and_can_be_named(bring, tmp_path):
+    files = {"a.csv": "frame,x1,y1,x2,y2,category_id,score\n0,1,2,3,4,0,.5\n0,1,2,3,4,2,.5"}
+    options = "--format xyxy --as detections"
+    assert column(bring(files, options), "class_id") == [0, 2]
+    assert column(bring(files, f"{options} --names coco"), "label") == ["person", "car"]
+    (tmp_path / "names.txt").write_text("ant\nbee\n")
+    assert "class 2" in bring(files, f"{options} --names names.txt", code=1)
+
+
+@pytest.mark.parametrize("path", ["task", "task/gt", "task/gt/gt.txt"])
+def test_cvats_mot_folder(bring, path):
+    boxes = "1,1,5,5,9,9,1,2,1.0\r\n1,2,50,5,9,9,1,1,1.0\r\n"
+    files = {"task/gt/gt.txt": boxes, "task/gt/labels.txt": "traffic light\ndog"}
+    artifact = bring(files, "--format mot --as tracks", paths=[path])
+    assert column(artifact, "label") == ["dog", "traffic light"]
+    assert artifact.source.sequence == "task"
 
 
 def test_several_videos_go_to_a_folder_and_never_into_one_artifact(bring, tmp_path):
@@ -110,7 +134,7 @@ def test_coco_images_become_frames(bring, images, frame):
         ("1,-1,1,2,3,4", "--format mot --as tracks", 1, "--as detections"),
         ("1,1,1,2,3,4\n1,1,5,6,7,8", "--format mot --as tracks", 1, "line 2: track 1"),
         ("", "--format mot --as scores", 2, "refer-kitti"),
-        ("", "--format yolo --as tracks", 2, "one of mot"),
+        ("", "--format voc --as tracks", 2, "one of mot"),
         ("", "--format mot --as tracks --size big", 2, "1920x1080"),
         ("", "--format mot --as tracks --fps 0", 2, "above 0"),
         ("", "--format mot --as tracks --label a --label b", 2, "once for each"),
