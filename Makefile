@@ -34,6 +34,8 @@ lock:
 .venv/.demo .venv/.dev: .venv/.%: pyproject.toml requirements.lock
 	test -x $(BIN)/pip || $(SYSTEM_PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[$*]"
+# The packages that the tests compare with bring opencv-python, whose cv2 needs libGL.
+	$(BIN)/pip install --quiet --constraint requirements.lock --force-reinstall --no-deps opencv-python-headless
 	touch $@
 
 # The runner finds DATA, WORK and the datasets' variables in its environment, where make puts them.

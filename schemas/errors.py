@@ -2,6 +2,12 @@
 
 import errno
 import os
+import re
+
+NO_PYCOLMAP = (
+    "3D needs the pycolmap package, which is not installed. pip has it for Linux and Windows on "
+    "x86-64, and for Apple silicon. Elsewhere, build it from COLMAP's source, or work in 2D."
+)
 
 
 class RmotError(Exception):
@@ -16,6 +22,11 @@ def explain(error: Exception) -> str:
     """The cause of a failure, and its fix."""
     if isinstance(error, RmotError):
         return str(error)
+    if isinstance(error, ImportError) and re.match(r"lib(GL|xcb|gthread|glib)\b", str(error)):
+        return (
+            "The opencv-python package has replaced rmot's cv2 with one that needs a desktop. "
+            "Run: pip install --force-reinstall --no-deps opencv-python-headless"
+        )
     if isinstance(error, MemoryError):
         return "Out of memory. Close other programs, or take the video in parts with --start/--end."
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

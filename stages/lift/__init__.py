@@ -10,16 +10,17 @@ from stages.lift.settings import LiftSettings
 
 __all__ = ["LiftSettings", "lift"]
 
-VERSION = 1
+VERSION = 2
 _CHUNK_ROWS = 2048
 
 
-def lift(boxes: Path, output: Path, settings: LiftSettings = LiftSettings()) -> Path:
+def lift(boxes: Path, output: Path, settings: LiftSettings | None = None) -> Path:
     """Give masks or detections a position, a direction, a map id and some points.
 
     The sidecars `cameras` and `cloud` hold the camera's path and the scene. The fact `units` is
     "metres" or "arbitrary".
     """
+    settings = settings or LiftSettings()
     parent = Artifact.open(boxes, "masks", "detections")
     models = [model_ref(settings.depth_model)] if settings.depth_model else []
     files = settings.files()

@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
-from schemas.errors import RmotError, UsageError
+from schemas.errors import NO_PYCOLMAP, RmotError, UsageError
 
 LARGEST_WINDOW = 1000
 
@@ -35,6 +36,8 @@ class LiftSettings:
     """(frame, x1, y1, x2, y2, metres): two pixels of a frame, and the distance between them."""
 
     def __post_init__(self) -> None:
+        if not find_spec("pycolmap"):  # Said now, and not after hours of detection.
+            raise RmotError(NO_PYCOLMAP)
         if not 4 <= self.window <= LARGEST_WINDOW or self.overlap < 2:
             raise UsageError(f"Give a --window of 4 to {LARGEST_WINDOW} and an --overlap from 2.")
         if self.depth and self.depth_model:

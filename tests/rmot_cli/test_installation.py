@@ -1,5 +1,6 @@
 """rmot as users install it: from a wheel or a Git URL, and run away from the checkout."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -26,7 +27,7 @@ def checkout(tmp_path_factory):
     folder = tmp_path_factory.mktemp("checkout")
     for name in PACKAGES:
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+    for name in ("pyproject.toml", "hatch_build.py", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
     for arguments in (["init"], ["add", "."], [*identity, "commit", "--message", "All"]):
@@ -46,12 +47,20 @@ def test_an_installed_rmot_runs_the_main_job_anywhere(checkout, tmp_path, way):
     # Borrow the dependencies. A folder named in a .pth file has its own .pth files ignored, so the
     # checkout stays out of reach.
     (site,) = tmp_path.glob("venv/lib/*/site-packages")
-    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    (site / "their_dependencies.pth").write_text(sysconfig.get_path("purelib"))
     pip = (tmp_path / "venv/bin/python", "-m", "pip")
     call(*pip, "install", "--no-deps", "--no-build-isolation", "--ignore-installed", package)
     for name in PACKAGES:
         shipped = {f.relative_to(site) for f in (site / name).rglob("*")}
         assert shipped >= {f.relative_to(checkout) for f in (checkout / name).rglob("*")}
+
+    # Nothing may ask for opencv-python, as TrackEval does, so the wheel holds its own TrackEval.
+    (metadata,) = site.glob("rmot-*.dist-info/METADATA")
+    assert not re.search(
+        "Requires-Dist: (trackeval|opencv-python)(?![-a-z])(?!.*extra)", metadata.read_text()
+    )
+    found = call(pip[0], "-c", "import trackeval; print(trackeval.__file__)", cwd=tmp_path)
+    assert Path(found.strip()).is_relative_to(site)
 
     (tmp_path / "schemas.py").write_text("raise SystemExit('the wrong schemas')")
     write_clip(tmp_path / "street.mp4", PARKED, 2)

@@ -5,10 +5,15 @@ from dataclasses import dataclass, replace
 import cv2  # noqa: F401  Imported after pycolmap, cv2 aborts the process when it writes a PNG.
 import numpy as np
 import pyarrow as pa
-import pycolmap
 from scipy.spatial.transform import Rotation
 
+from schemas.errors import NO_PYCOLMAP, RmotError
 from stages.common.boxes import Array
+
+try:
+    import pycolmap
+except ModuleNotFoundError as error:
+    raise RmotError(NO_PYCOLMAP) from error
 
 pycolmap.logging.minloglevel = int(pycolmap.logging.Level.FATAL)
 
