@@ -11,10 +11,11 @@ from transformers import AutoModelForZeroShotObjectDetection, AutoProcessor
 
 from schemas.errors import UsageError
 from stages.common.boxes import Array
-from stages.common.models.device import device, inference, on_device, split_on_oom
+from stages.common.models.device import split_on_oom
 from stages.common.models.hub import load_pretrained
 from stages.common.models.vocabulary import caption
 from stages.detect.detector import Detector, Found, Request, no_larger
+from stages.detect.precision import with_fast_backbone
 
 _DUPLICATE_IOU = 0.6
 
@@ -25,7 +26,7 @@ Prompt = tuple[dict[str, Any], Callable[[Any], Any]]
 def load(request: Request) -> Detector:
     if not request.classes:
         raise UsageError(f'{request.model} needs to be told what to find. Add --classes "mug,cat".')
-    model = on_device(load_pretrained(AutoModelForZeroShotObjectDetection, request.model))
+    model = with_fast_backbone(load_pretrained(AutoModelForZeroShotObjectDetection, request.model))
     processor = load_pretrained(AutoProcessor, request.model)
     owl = model.config.model_type.startswith("owl")
     ask, usual = (_queries, 0.1) if owl else (_phrases, 0.25)
@@ -37,13 +38,13 @@ def load(request: Request) -> Detector:
             list(images), input_data_format="channels_last", return_tensors="pt"
         )
         inputs.update({name: tensor.repeat(len(images), 1) for name, tensor in text.items()})
-        with inference():
-            outputs = model(**inputs.to(device()))
+        with torch.inference_mode():
+            outputs = model(**inputs.to(model.device))
         size = images[0].shape[1::-1]
         # OWLv2 pads the picture to a square, and gives boxes as fractions of that.
         scale = max(size) if model.config.model_type == "owlv2" else torch.tensor(size * 2)
-        boxes = box_convert(outputs.pred_boxes.float().cpu(), "cxcywh", "xyxy") * scale
-        chances = by_class(outputs.logits.float().cpu().sigmoid())
+        boxes = box_convert(outputs.pred_boxes.cpu(), "cxcywh", "xyxy") * scale
+        chances = by_class(outputs.logits.cpu().sigmoid())
         return [_found(*pair, threshold) for pair in zip(boxes, chances, strict=True)]
 
     size = no_larger(1008, 1333)

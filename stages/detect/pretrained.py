@@ -3,25 +3,26 @@
 from collections.abc import Sequence
 
 from stages.common.boxes import Array
-from stages.common.models.device import device, inference, on_device, split_on_oom
+from stages.common.models.device import split_on_oom
 from stages.common.models.hub import load_pretrained
 from stages.detect.detector import Detector, Found, Request, no_larger
+from stages.detect.precision import with_fast_backbone
 
 _THRESHOLD = 0.3
 
 
 def load(request: Request) -> Detector:
+    import torch
     from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
-    model = on_device(load_pretrained(AutoModelForObjectDetection, request.model))
+    model = with_fast_backbone(load_pretrained(AutoModelForObjectDetection, request.model))
     processor = load_pretrained(AutoImageProcessor, request.model)
     threshold = _THRESHOLD if request.threshold is None else request.threshold
 
     def find(images: Sequence[Array]) -> list[Found]:
         inputs = processor(list(images), input_data_format="channels_last", return_tensors="pt")
-        with inference():
-            outputs = model(**inputs.to(device()))
-        outputs.logits, outputs.pred_boxes = outputs.logits.float(), outputs.pred_boxes.float()
+        with torch.inference_mode():
+            outputs = model(**inputs.to(model.device))
         sizes = [image.shape[:2] for image in images]
         results = processor.post_process_object_detection(outputs, threshold, sizes)
         keys = ("boxes", "scores", "labels")

@@ -16,6 +16,7 @@ from stages.common.media.cameras import Cameras, pycolmap, rays
 from stages.common.models.device import device, inference, on_device
 from stages.common.models.hub import load_pretrained, model_ref
 from stages.common.progress import progress
+from stages.lift.depth_models import gives_metres
 from stages.lift.locate import Scene
 from stages.lift.recorded import Clock, is_time
 from stages.lift.store import Arrays, Store
@@ -23,7 +24,6 @@ from stages.lift.store import Arrays, Store
 GRID = 96
 """Samples along a depth map's longer side."""
 _MODEL_SECONDS = 0.5
-_METRIC_MODELS = ("depth_pro", "glpn", "zoedepth")
 
 
 def grid_size(width: int, height: int) -> tuple[int, int]:
@@ -129,9 +129,7 @@ class ModelDepth(DepthMaps):
         from transformers import AutoConfig
 
         super().__init__(video)
-        config = load_pretrained(AutoConfig, name)
-        kind = getattr(config, "depth_estimation_type", None)
-        self.metric = kind == "metric" or config.model_type in _METRIC_MODELS
+        self.metric = gives_metres(name, load_pretrained(AutoConfig, name))
         self._name, self._fits = name, dict[int, tuple[float, float]]()
         identity = [video.source.pixels_key, model_ref(name).revision, GRID]
         self._store = Store(folder, "depth", identity)

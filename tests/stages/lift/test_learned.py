@@ -3,7 +3,9 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from schemas.artifact import Artifact
+from schemas.errors import RmotError
 from stages.lift import LiftSettings, depth, lift
+from stages.lift.depth_models import gives_metres
 from tests import room
 
 PATH = room.walk()
@@ -91,3 +93,37 @@ def test_relative_depth_is_fitted_to_the_triangulated_points(walked, depth_anyth
     artifact = lifted(walked, "relative", depth_model=depth_anything["relative"])
     assert artifact.facts["units"] == "arbitrary"
     assert np.nanmedian(errors(artifact)[2]) < 0.1
+
+
+def test_tipsv2s_depth_is_taken_as_metres(walked, tmp_path):
+    import torch
+    import transformers as t
+
+    torch.manual_seed(0)
+    small = {"hidden_size": 8, "num_hidden_layers": 4, "num_attention_heads": 2}
+    config = t.Tipsv2DptConfig(
+        backbone_config=t.Tipsv2VisionConfig(
+            **small, out_indices=[1, 2, 3, 4], reshape_hidden_states=False
+        ),
+        neck_hidden_sizes=[4] * 4,
+        fusion_hidden_size=4,
+        min_depth=4.0,
+        max_depth=6.0,
+    )
+    t.Tipsv2DptForDepthEstimation(config).save_pretrained(tmp_path)
+    t.Tipsv2DptImageProcessor(size={"height": 56, "width": 56}).save_pretrained(tmp_path)
+    artifact = lifted(walked, "tips", depth_model=str(tmp_path))
+    assert artifact.facts["units"] == "metres"
+    assert np.median(artifact.sidecar("cameras")["depth"]) == pytest.approx(5, rel=0.25)
+
+
+def test_each_depth_model_has_its_unit_or_is_refused():
+    import transformers as t
+
+    metres = [t.DepthProConfig(), t.GLPNConfig(), t.ZoeDepthConfig()]
+    metres.append(t.DPTConfig(backbone_config=t.Dinov2Config()))
+    inverse = [t.DPTConfig(), t.DPTConfig(is_hybrid=True), t.DepthAnythingConfig()]
+    assert [gives_metres("a", config) for config in metres + inverse] == [True] * 4 + [False] * 3
+    for config in (t.CHMv2Config(), t.PromptDepthAnythingConfig(depth_estimation_type="metric")):
+        with pytest.raises(RmotError, match="not known to give depth"):
+            gives_metres("a", config)

@@ -1,0 +1,60 @@
+"""Detectors' true architectures, small and with random weights, on a CPU that has bf16."""
+
+import numpy as np
+import pytest
+
+from stages.common.models.device import device
+from stages.detect import open_vocabulary, pretrained
+from stages.detect.detector import Request
+from tests.stages.detect.test_open_vocabulary import CLASSES, IMAGE, SMALL, grounding_dino, owl
+
+
+def yolos():
+    import transformers as t
+
+    model = t.YolosForObjectDetection(t.YolosConfig(**SMALL, num_detection_tokens=20))
+    return model, t.YolosImageProcessor(size={"height": 64, "width": 64})
+
+
+def rt_detr():
+    import transformers as t
+
+    backbone = t.RTDetrResNetConfig(
+        embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_indices=[2, 3, 4]
+    )
+    widths = ("d_model", "encoder_hidden_dim", "encoder_ffn_dim", "decoder_ffn_dim")
+    config = t.RTDetrConfig(
+        backbone_config=backbone,
+        encoder_in_channels=[8] * 3,
+        decoder_in_channels=[32] * 3,
+        decoder_layers=2,
+        num_queries=20,
+        **dict.fromkeys(widths, 32),
+    )
+    return t.RTDetrForObjectDetection(config), t.RTDetrImageProcessor(
+        size={"height": 224, "width": 224}
+    )
+
+
+@pytest.mark.skipif(device() != "cpu", reason="is about CPUs")
+@pytest.mark.parametrize("saved_as", ["float32", "bfloat16"])
+@pytest.mark.parametrize("build", [yolos, rt_detr, owl, grounding_dino])
+def test_centres_are_not_on_bf16s_grid(tmp_path, monkeypatch, build, saved_as):
+    import torch
+
+    torch.manual_seed(0)
+    model, processor = build()
+    for weight in model.parameters():  # A box head that starts at zero gives the anchors back.
+        weight.data += 0.01 * torch.randn_like(weight)
+    model.to(getattr(torch, saved_as)).save_pretrained(tmp_path)
+    processor.save_pretrained(tmp_path)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    adapter = pretrained if build in (yolos, rt_detr) else open_vocabulary
+    detector, kinds = adapter.load(Request(str(tmp_path), CLASSES, 0.0)), set()
+    note = torch.nn.modules.module.register_module_forward_hook
+    with note(lambda _, __, output: kinds.add(getattr(output, "dtype", None))):
+        (found,) = detector.find([IMAGE])
+    centres = (found.boxes[:, 0] + found.boxes[:, 2]) / 2 / IMAGE.shape[1]
+    rounded = torch.from_numpy(centres).bfloat16().float().numpy()
+    assert np.mean(abs(centres - rounded) > 1e-6) > 0.5
+    assert torch.bfloat16 in kinds  # The backbone's.
