@@ -1,5 +1,6 @@
 """The `rmot` program: its commands, and how a failure becomes one line and an exit code."""
 
+import io
 import logging
 import sys
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 import typer
 
 from rmot_cli.commands import (
+    cache,
     calibrate,
     count,
     detect,
@@ -39,6 +41,7 @@ for command in (
     render.render,
     count.count,
     show.show,
+    cache.cache,
 ):
     app.command(command.__name__.rstrip("_"))(command)
 app.add_typer(train.app, name="train")
@@ -58,6 +61,8 @@ def start(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a sentence's characters.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="rmot")
     except Exception as error:

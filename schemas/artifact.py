@@ -122,6 +122,24 @@ def is_ours(path: Path) -> bool:
         return False
 
 
+def is_parquet(path: Path) -> bool:
+    """Whether `path` has a Parquet file's footer, whoever wrote it."""
+    try:
+        with _parquet(path):
+            return True
+    except RmotError:
+        return False
+
+
+def is_readable(path: Path) -> bool:
+    """Whether every page of a Parquet file can be read, and has the checksum that it states."""
+    try:
+        with _parquet(path) as file:
+            return sum(map(len, _batches(file, 16384))) == file.metadata.num_rows
+    except RmotError:
+        return False
+
+
 def _batches(
     file: pq.ParquetFile, rows: int, columns: Sequence[str] | None = None
 ) -> Iterator[pa.RecordBatch]:
@@ -134,10 +152,11 @@ def _parquet(path: Path) -> Iterator[pq.ParquetFile]:
     try:
         # Not a Python file: Arrow's threads may still hold one at exit, which aborts the process.
         with pa.OSFile(os.fsencode(path)) as stream:
-            yield pq.ParquetFile(stream)
+            yield pq.ParquetFile(stream, page_checksum_verification=True)
     except PermissionError:
         raise
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise RmotError(
-            f"{path} is not a whole Parquet file. Give a .parquet file that rmot wrote."
+            f"{path} is not a whole Parquet file. Give a .parquet file that rmot wrote, or run "
+            "its stage again if it is damaged."
         ) from error

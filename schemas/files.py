@@ -1,21 +1,20 @@
 """Writing files safely: whole or not at all, one writer at a time, and never over a user's own."""
 
-import json
 import logging
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from schemas.errors import RmotError, UsageError
-from schemas.hashing import hash_file, hash_value
+from schemas.hashing import hash_value
+from schemas.ledger import Ledger
 from schemas.overrides import current
 
 CACHE_FOLDER = ".rmot-cache"
-LEDGER_FOLDER = ".rmot-written"
 
 log = logging.getLogger("rmot")
 
@@ -48,6 +47,30 @@ def in_use(folder: Path) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def unless_in_use(folder: Path) -> Iterator[bool]:
+    """Yield whether nothing holds `in_use`. If so, nothing can take it until the block ends."""
+    with closing(_shared_lock(folder, timeout=0)) as lock:
+        try:
+            free = bool(lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE"))
+        except sqlite3.OperationalError:
+            free = False
+        yield free
+
+
+@contextmanager
+def unless_locked(lock_file: Path | None) -> Iterator[bool]:
+    """Yield whether no process holds a lock of `locked`. If so, hold it until the block ends."""
+    with ExitStack() as held:
+        try:
+            if lock_file and lock_file.exists():
+                held.enter_context(FileLock(lock_file, blocking=False))
+            free = True
+        except Timeout:
+            free = False
+        yield free
+
+
 def _shared_lock(folder: Path, timeout: float) -> sqlite3.Connection:
     """An empty database, for SQLite's readers-writer lock, which works on every system."""
     path = folder / CACHE_FOLDER / "in-use.lock"
@@ -63,9 +86,8 @@ def atomic(path: Path) -> Iterator[Path]:
 
     The hidden name is fixed, so the next writer reuses what a killed one left behind.
     """
-    stem = hash_value(path.name)[:16]
-    temporary = path.with_name(f".rmot-{stem}.tmp{path.suffix}")
-    with locked(path.parent / CACHE_FOLDER / f"{stem}.lock", path):
+    temporary = path.with_name(f".rmot-{lock_of(path).stem}.tmp{path.suffix}")
+    with locked(lock_of(path), path):
         try:
             temporary.unlink(missing_ok=True)
             yield temporary
@@ -73,6 +95,15 @@ def atomic(path: Path) -> Iterator[Path]:
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+def lock_of(path: Path) -> Path:
+    """The lock that `atomic` holds while it writes `path`."""
+    return path.parent / CACHE_FOLDER / f"{hash_value(path.name)[:16]}.lock"
+
+
+def report_damage(path: Path) -> None:
+    log.info("%s is damaged, and is made again.", path)
 
 
 def _flush(path: Path) -> None:
@@ -95,21 +126,9 @@ def check_output(path: Path, inputs: Iterable[Path], *, ours: bool) -> None:
 
 
 def written_by_rmot(path: Path) -> bool:
-    """Whether a file is an `Output`, as rmot left it."""
-    return bool(_ledger_line(path))
-
-
-def _ledger_entry(path: Path) -> Path:
-    return path.parent / LEDGER_FOLDER / hash_value(path.name)[:16]
-
-
-def _ledger_line(path: Path) -> dict[str, str]:
-    """The file's hash and the hash of its recipe, if the ledger has them."""
-    entry = _ledger_entry(path)
-    if not entry.exists() or not path.is_file():
-        return {}
-    recipes, present = json.loads(entry.read_bytes()), hash_file(path)
-    return {present: recipes[present]} if present in recipes else {}
+    """Whether a file is an `Output`, as rmot left it or damaged since."""
+    ledger = Ledger(path)
+    return bool(ledger.line()) or ledger.shows_damage()
 
 
 class Output:
@@ -121,13 +140,14 @@ class Output:
 
     def __init__(self, path: Path, inputs: Iterable[Path] = (), recipe: object = None) -> None:
         self.path = path
-        self._recipe = hash_value(recipe)
-        self._entry, self._present = _ledger_entry(path), _ledger_line(path)
+        self._recipe, self._ledger = hash_value(recipe), Ledger(path)
+        self._present = self._ledger.line()
+        self._damaged = not self._present and self._ledger.shows_damage()
         check_output(path, inputs, ours=self.is_ours)
 
     @property
     def is_ours(self) -> bool:
-        return bool(self._present)
+        return bool(self._present) or self._damaged
 
     def is_done(self) -> bool:
         """Whether the file is there, untouched, and was made from the same recipe."""
@@ -136,12 +156,8 @@ class Output:
     @contextmanager
     def writing(self) -> Iterator[Path]:
         """Yield the hidden file to write. It has the output's suffix."""
+        if self._damaged:
+            report_damage(self.path)
         with atomic(self.path) as temporary:
             yield temporary
-            # The old file stays listed: a kill before the rename must not disown it.
-            recipes = _ledger_line(self.path) | {hash_file(temporary): self._recipe}
-            self._entry.parent.mkdir(exist_ok=True)
-            draft = self._entry.with_suffix(".tmp")
-            draft.write_text(json.dumps(recipes))
-            _flush(draft)
-            draft.replace(self._entry)
+            self._ledger.enter(temporary, self._recipe)

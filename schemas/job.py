@@ -2,8 +2,9 @@
 
 import json
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,11 +12,12 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from schemas.artifact import Artifact, is_ours
+from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from schemas.facts import Facts
-from schemas.files import atomic, check_output
+from schemas.files import check_output, report_damage
 from schemas.hashing import hash_file, hash_path
+from schemas.integrity import is_remnant, is_replaceable, is_whole, writing
 from schemas.overrides import overrides
 from schemas.provenance import METADATA_KEY, FileRef, ModelRef, Provenance, Source, Step
 from schemas.tables import SCHEMAS, conform
@@ -55,20 +57,27 @@ class Job:
         paths = [parent.path, *files] if parent else list(files)
         self.output = output
         self._inputs = paths + ([base.source.path] if base.source.path else [])
-        check_output(output, self._inputs, ours=is_ours(output))
+        check_output(output, self._inputs, ours=is_replaceable(output))
         parameters = json.loads(json.dumps(asdict(settings), default=lambda path: path.name))
         inputs = tuple(FileRef(path, hash_path(path)) for path in paths)
         step = Step(stage, version, parameters, tuple(models), inputs)
         self._plan = replace(base, kind=kind, steps=(*base.steps, step))
 
     def is_done(self) -> bool:
-        """Whether the output was made from the same inputs in the same way. If so, says so."""
+        """Whether the output is whole, and was made from the same inputs in the same way."""
         try:
             with overrides():  # Compare with the video's path as it was recorded.
                 found = Artifact.open(self.output, self._plan.kind)
         except RmotError:
+            if is_remnant(self.output):
+                report_damage(self.output)
             return False
-        done = self._recipe(found.provenance) == self._recipe(self._plan) and all(
+        if self._recipe(found.provenance) != self._recipe(self._plan):
+            return False
+        if not is_whole(self.output):
+            report_damage(self.output)
+            return False
+        done = all(
             sidecar.path.is_file() and hash_file(sidecar.path) == sidecar.hash
             for sidecar in found.provenance.sidecars.values()
         )
@@ -92,8 +101,8 @@ class Job:
         """
         kind, folder = self._plan.kind, self.output.parent
         with ExitStack() as renames:
-            writer = _write_rows(renames.enter_context(atomic(self.output)), tables, kind)
-            with writer:
+            temporary = renames.enter_context(writing(self.output))
+            with _written(temporary, tables, kind) as writer:
                 written = dict(self._plan.sidecars)
                 for name, rows in (sidecars or {}).items():
                     written[name] = self._write_sidecar(name, rows, renames)
@@ -104,22 +113,27 @@ class Job:
 
     def _write_sidecar(self, name: str, rows: Tables, renames: ExitStack) -> FileRef:
         path = self.output.with_name(f"{self.output.stem}.{name}.parquet")
-        check_output(path, self._inputs, ours=is_ours(path))
-        temporary = renames.enter_context(atomic(path))
+        check_output(path, self._inputs, ours=is_replaceable(path))
+        temporary = renames.enter_context(writing(path))
         provenance = Provenance(name, Source(self._plan.source.sequence), ())
-        with _write_rows(temporary, rows, name) as writer:
+        with _written(temporary, rows, name) as writer:
             writer.add_key_value_metadata({METADATA_KEY: provenance.to_json(path.parent)})
         return FileRef(path, hash_file(temporary))
 
 
-def _write_rows(path: Path, tables: Tables, kind: str) -> pq.ParquetWriter:
-    """Write in row groups, and return the writer still open for its metadata."""
+@contextmanager
+def _written(path: Path, tables: Tables, kind: str) -> Iterator[pq.ParquetWriter]:
+    """Write in row groups, and yield the writer still open for its metadata."""
     stream = (conform(t, kind) for t in ([tables] if isinstance(tables, pa.Table) else tables))
     held = [next(stream, SCHEMAS.get(kind, pa.schema([])).empty_table())]
     schema, count = held[0].schema, len(held[0])
     # With no Arrow schema stored, readers give the metadata that is added last with the table's.
-    writer = pq.ParquetWriter(path, schema, compression="zstd", store_schema=False)
-    try:
+    options = {"compression": "zstd", "store_schema": False, "write_page_checksum": True}
+    # Given a name, Arrow would take "cam-12:30/a.parquet" for a URI.
+    with (
+        pa.OSFile(os.fsencode(path), "wb") as file,
+        pq.ParquetWriter(file, schema, **options) as writer,
+    ):
         for table in stream:
             if count >= ROW_GROUP:
                 writer.write_table(pa.concat_tables(held), ROW_GROUP)
@@ -127,7 +141,4 @@ def _write_rows(path: Path, tables: Tables, kind: str) -> pq.ParquetWriter:
             held.append(table.cast(schema))
             count += len(table)
         writer.write_table(pa.concat_tables(held), ROW_GROUP)
-    except BaseException:
-        writer.close()
-        raise
-    return writer
+        yield writer

@@ -1,16 +1,17 @@
 """Giving each video a folder of its own, the same one in every run."""
 
-import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from schemas.artifact import Artifact
 from schemas.errors import RmotError
-from schemas.files import CACHE_FOLDER, LEDGER_FOLDER, atomic, locked
+from schemas.files import CACHE_FOLDER, locked
+from schemas.integrity import is_replaceable
+from schemas.ledger import LEDGER_FOLDER
 from stages.batch.index import FILES
+from stages.batch.register import read_register, readable, write_register
 from stages.common.media import open_video
 
 
@@ -21,15 +22,14 @@ def assign_folders(output: Path, names: Mapping[Path, Path]) -> dict[Path, Path]
     """
     register = output / LEDGER_FOLDER / "videos.json"
     with locked(output / CACHE_FOLDER / "folders.lock", output):
-        claims = json.loads(register.read_bytes()) if register.exists() else {}
+        claims = read_register(register) or {}  # Without it, the results say whose each folder is.
         claimed = {video: folder for folder, video in claims.items()}
         folders = {}
         for video, name in names.items():
             place = _place(video, output)
             folder = claimed.get(place) or _free_folder(output, name, video, claims)
             claims[folder], folders[video] = place, output / folder
-        with atomic(register) as temporary:
-            temporary.write_text(json.dumps(claims))
+        write_register(register, claims)
     return folders
 
 
@@ -54,10 +54,14 @@ def _is_open_to(folder: Path, video: Path) -> bool:
     """Whether a folder holds no results, or this video's: typed by hand, or from before a move."""
     if folder.is_file() or (folder.exists() and video.exists() and folder.samefile(video)):
         return False
-    if not (folder / "detections.parquet").exists():
+    if not (detections := folder / "detections.parquet").exists():
+        return True
+    if not is_replaceable(detections):
+        return False
+    if not (artifact := next(readable([detections, folder / "tracks.parquet"]), None)):
         return True
     with suppress(RmotError):
-        source = Artifact.open(folder / "detections.parquet").source
+        source = artifact.source
         if source.path and source.path.exists():
             return source.path.resolve() == video.resolve()
         return source.hash == open_video(video).source.hash

@@ -1,9 +1,7 @@
 """The answers of all the videos in an output folder: two tables, and a page to browse them by."""
 
-import json
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -13,7 +11,10 @@ import pyarrow.parquet as pq
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
-from schemas.files import CACHE_FOLDER, LEDGER_FOLDER, Output, atomic, locked
+from schemas.files import CACHE_FOLDER, Output, locked
+from schemas.ledger import LEDGER_FOLDER
+from stages.batch.register import read_register, readable, write_register
+from stages.common.progress import log
 from stages.common.tables.spreadsheet import write_csv
 from stages.common.tracks.summary import SUMMARY, summarise
 from stages.pipeline import is_long, pictures_folder
@@ -34,22 +35,24 @@ class Index:
         """Take in these answers, each in place of its video's last one, and write the files."""
         register = output / LEDGER_FOLDER / "answers.json"
         with locked(output / CACHE_FOLDER / "index.lock", output):
-            latest = json.loads(register.read_bytes()) if register.exists() else {}
+            if (latest := read_register(register)) is None:
+                latest = _latest_answers(output)
             latest |= {path.parent.relative_to(output).as_posix(): path.name for path in answers}
-            with atomic(register) as temporary:
-                temporary.write_text(json.dumps(latest))
+            write_register(register, latest)
             cls(output)._write([output / folder / name for folder, name in sorted(latest.items())])
 
     def _write(self, answers: Sequence[Path]) -> None:
         rows: list[dict[str, Any]] = []
         sentences: dict[str | None, list[dict[str, Any]]] = {}
-        for path in answers:
-            with suppress(RmotError):  # The user has deleted this video's results.
+        for path in filter(Path.exists, answers):  # The user may have deleted a video's results.
+            try:
                 artifact = Artifact.open(path, "scores", "tracks")
                 if "frames" not in artifact.facts:  # Or has put imported boxes in their place.
                     continue
                 rows += self._rows(artifact)
                 sentences |= {query: [] for query in artifact.facts.get("queries", [None])}
+            except RmotError as error:
+                log.warning("Left out of the index: %s", error)
         table = pa.Table.from_pylist(rows, MATCHES)
         with self._table.writing() as temporary, temporary.open("wb") as file:
             pq.write_table(table, file)
@@ -77,6 +80,14 @@ class Index:
         # "./" keeps a folder named like "javascript:" a path.
         relative = os.fsencode(file.relative_to(self._output).as_posix())
         return f"./{quote(relative)}" if file.exists() else None
+
+
+def _latest_answers(output: Path) -> dict[str, str]:
+    """What a damaged register held: of each folder's tracks and scores, those written last."""
+    files = [*output.rglob("tracks.parquet"), *output.rglob("scores.parquet")]
+    found = readable(sorted(files, key=lambda file: file.stat().st_mtime_ns))
+    paths = (artifact.path for artifact in found if artifact.source.path)
+    return {path.parent.relative_to(output).as_posix(): path.name for path in paths}
 
 
 def _offset(answer: Artifact, row: dict[str, Any]) -> float:
