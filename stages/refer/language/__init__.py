@@ -1,42 +1,76 @@
-"""Reading a sentence into parts to score: nouns, looks, places, motions, relations."""
+"""Reading a sentence into the tree of what it asks for."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from pathlib import Path
 
-from stages.refer.language.clauses import clauses
-from stages.refer.language.nouns import Noun, anchor_embeddings, anchors, nouns_in
-from stages.refer.language.phrases import Item, Phrase, phrase
-from stages.refer.language.tagger import FILLER, Tagged, tag
+from schemas.hashing import hash_files, hash_value
+from stages.common import kinds
+from stages.common.models.hub import MINILM, PINNED
+from stages.refer.language import dictionary
+from stages.refer.language.cursor import Cursor
+from stages.refer.language.patterns import longest
+from stages.refer.language.spelling import spell
+from stages.refer.language.subjects import subjects
+from stages.refer.language.tokens import tokens
 from stages.refer.language.translation import in_english
+from stages.refer.language.tree import Query, to_json, walk
+from stages.refer.language.typos import corrected, is_gibberish
+from stages.refer.language.words import Word
+
+__all__ = ["Query", "read", "revision", "spell", "to_json", "walk"]
+
+_GIBBERISH = "It is not a word that rmot knows. Check its spelling, or say it in English."
 
 
-def read(sentences: Sequence[str]) -> list[list[Phrase]]:
-    """The phrases of each sentence. An object that fits any of them fits the sentence."""
-    anchor_embeddings()  # Slow once for each user: with the first sentence, not some later one.
-    readings = []
-    for tagged in tag(sentences):
-        phrases = [phrase(clause) for clause in clauses(_items(tagged), tagged.head_final)]
-        # Words that ask for nothing known may still name something that SigLIP knows.
-        whole = Item("noun", tagged.text, Noun(tagged.text, "untaught"))
-        readings.append([each for each in phrases if each.demands] or [phrase([whole])])
-    return readings
+def read(sentences: Sequence[str], zones: Sequence[str] = ()) -> list[Query]:
+    """Read each sentence. `zones` are the names of a site's zones and lines.
+
+    >>> spell(read(["the rde car that stops, then turns left"])[0])
+    'the car: red, [stopping then turning left]; "rde" taken for "red"'
+    """
+    named = [(name, tokens(name)) for name in zones]
+    return [_read(sentence, named) for sentence in sentences]
 
 
-def _items(tagged: Tagged) -> list[Item]:
-    items: list[Item] = []
-    for span in tagged.spans:
-        open_ended = span.tag in ("noun", "look")
-        words = in_english(tagged, span) if tagged.foreign and open_ended else span.words
-        if span.tag == "noun" and tagged.foreign and words == span.words:
-            items.append(Item("noun", words, anchors().get(words, Noun(words, "untaught"))))
-        elif span.tag == "noun":
-            items += [Item("noun", *found) for found in nouns_in(words)]
-        elif span.tag == "with" and tagged.foreign:
-            items.append(Item("with", "with"))
-        elif span.tag != FILLER:
-            items.append(Item(span.tag, words))
-        elif items:
-            items[-1] = replace(items[-1], apart=True)
-            if "," in span.words or ";" in span.words:
-                items.append(Item("and", ",", apart=span.words[-1] not in ",;"))
-    return items
+def revision() -> str:
+    """A hash of all the data that decides a reading."""
+    folder = Path(__file__).parent
+    files = [*folder.glob("*/*.toml"), *folder.glob("*/*.txt")]
+    return hash_value(
+        [hash_files(folder, files), dictionary.revision(), kinds.revision(), PINNED[MINILM]]
+    )
+
+
+def _read(sentence: str, zones: list[tuple[str, list[str]]]) -> Query:
+    own = {word for _, words in zones for word in words}
+    typed = tokens(sentence)
+    slips: dict[str, str] = {}
+    if (words := in_english(typed, own)) is None:
+        slips = {
+            word: meant for word in typed if word not in own and (meant := corrected(word)) != word
+        }
+        typed = [slips.get(word, word) for word in typed]
+        words = [Word(w, _GIBBERISH * (w not in own and is_gibberish(w))) for w in typed]
+    return Query(
+        sentence, tuple(subjects(Cursor(_marked(words, own), zones))), tuple(slips.items())
+    )
+
+
+def _marked(words: list[Word], own: set[str]) -> list[Word]:
+    """With each idiom that cannot be judged made one word, which carries the reason."""
+    marked, at = [], 0
+    while at < len(words):
+        reason, end = longest("unjudged", words, at) or ("", 0)
+        if (
+            end
+            and words[end - 1].text not in own
+            and not kinds.senses(
+                " ".join(w.text for w in words[at : end + 1]) if end < len(words) else ""
+            )
+        ):
+            marked.append(Word(" ".join(word.text for word in words[at:end]), reason))
+            at = end
+        else:
+            marked.append(words[at])
+            at += 1
+    return marked

@@ -1,196 +1,151 @@
-"""From one clause's tagged words to what it demands of an object."""
+"""What is said of a noun, phrase by phrase, and how the phrases' conditions combine."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
-from stages.refer.language.nouns import GARMENTS, Noun, noun
+from stages.refer.language import tree
+from stages.refer.language.adjectives import all_of, any_of
+from stages.refer.language.cursor import Cursor
+from stages.refer.language.noun_phrases import NounPhrase
+from stages.refer.language.tree import Condition, Count, For, Motion, Not, Subject
 
-COLOURS = (
-    "black",
-    "white",
-    "grey",
-    "silver",
-    "red",
-    "orange",
-    "yellow",
-    "green",
-    "blue",
-    "purple",
-    "pink",
-    "brown",
-)
-SHADES = ("light", "dark")
-CONJUNCTIONS = ("and", "or")
-PREPOSITIONS = {"with", "behind", "above", "below", "between"}
-"""These mean nothing without a landmark."""
-RELATIONS = PREPOSITIONS | {
-    *("near", "far", "left", "right", "ahead", "nearest", "farthest", "largest", "smallest"),
-    *("faster", "slower", "towards", "away", "same way", "other way"),
-}
-"""Before another noun these relate to it, and otherwise to the camera."""
-_EXCLUSIVE = [
-    {*COLOURS, *SHADES},
-    {"left", "right", "centre", "ahead"},
-    {"moving", "still"},
-    {"leftward", "rightward"},
-    {"turning left", "turning right"},
+_TIMELESS = (
+    tree.Colour, tree.Size, tree.Look, tree.Has, tree.Is, tree.Rank, tree.During, tree.Unjudged,
+)  # fmt: skip
+_SAY_MOVING = {
+    "fast", "slow", "leftward", "rightward", "upward", "downward", "across", "towards", "away",
+    "against the flow", "with the flow", "up and down", "back and forth", "reversing",
+    "entering", "leaving",
+}  # fmt: skip
+_LINKS_SAY_MOVING = ("towards", "away", "following", "overtaking", "passing")
+_RIVALS = [
+    {tree.Place("left"), tree.Place("right"), tree.Place("centre"), tree.Place("ahead")},
+    {tree.Place("top"), tree.Place("bottom")},
+    {Motion("leftward"), Motion("rightward")},
+    {Motion("turning left"), Motion("turning right")},
 ]
-"""Nothing is two of a set at once, so "red and white cars" are red or white."""
+"""Nothing is two of a set at once, so "and" between them means "or"."""
 
 
 @dataclass(frozen=True)
-class Item:
-    """A run of words with one tag."""
+class Host:
+    """The noun that a phrase is about."""
 
-    tag: str
-    words: str
-    noun: Noun | None = None
-    apart: bool = False
-    """Whether words that mean nothing follow it, such as "of the"."""
-    negated: bool = False
-    other: "Phrase | None" = None
-    """A relation's landmark."""
-
-    def __str__(self) -> str:
-        name = (
-            self.noun.name if self.noun else f'"{self.words}"' if self.tag == "look" else self.tag
-        )
-        return "not " * self.negated + (f"{name} ({self.other})" if self.other else name)
+    phrase: NounPhrase
+    complete: Callable[[Cursor, "Host"], Subject]
+    """Reads all that is said of a host. Through it, a phrase reads another object within it."""
+    parent: "Host | None" = None
+    link: str = ""
+    """How its parent relates to it."""
 
     @property
-    def is_colour(self) -> bool:
-        return self.tag in COLOURS or self.tag in SHADES
+    def depth(self) -> int:
+        return self.parent.depth + 1 if self.parent else 0
 
-    @property
-    def is_subject(self) -> bool:
-        """Whether a clause can be about it."""
-        return self.noun is not None and self.noun.role not in (*GARMENTS, "scenery")
+    def other(self, cursor: Cursor, phrase: NounPhrase, link: str) -> Subject:
+        return self.complete(cursor, Host(phrase, self.complete, self, link))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Phrase:
-    demands: tuple[tuple[Item, ...], ...]
-    """Every demand must be met, by any one of its items."""
-
-    def __str__(self) -> str:
-        return ", ".join(map(spelled, self.demands))
+    conditions: list[Condition]
+    caption: str = ""
+    """Its words, if one picture of the host would show them."""
+    is_verb: bool = False
+    joint: str = ""
+    """What joins it to the phrase before: a key of `[joints]`, or nothing."""
+    operators: set[str] = field(default_factory=set)
+    """Keys of `[operators]`."""
+    duration: For | None = None
 
     @property
-    def noun(self) -> Noun:
-        named = (item.noun for demand in self.demands for item in demand if not item.negated)
-        return next(filter(None, named), noun("object"))
+    def is_timeless(self) -> bool:
+        return all(isinstance(condition, _TIMELESS) for condition in self.conditions)
+
+    @property
+    def is_negated(self) -> bool:
+        return bool(self.operators & {"not", "never"})
 
 
-def spelled(demand: tuple[Item, ...]) -> str:
-    return " or ".join(map(str, demand))
-
-
-def phrase(items: list[Item]) -> Phrase:
-    """The first thing named is the subject. Every other noun becomes a relation to it."""
-    items = _with_subject(_ego_last(items))
-    nouns = [index for index, item in enumerate(items) if item.noun]
-    subject = next((index for index in nouns if items[index].is_subject), None)
-    if subject is None and nouns and all(i.is_colour or i.tag == "look" for i in items[: nouns[0]]):
-        subject = nouns[0]  # Scenery, as in "the blue sky".
-    head = items[subject].noun if subject is not None else None
-    folded, start = [], 0
-    for index in nouns:
-        if index != subject:
-            first, stop = _extent(items, start, index)
-            folded += items[start:first]
-            folded += _relation(folded, head or noun("object"), items[first:stop])
-            start = stop
+def combined(phrases: Sequence[Phrase]) -> list[Condition]:
+    groups: list[list[Condition]] = []
+    in_order = False
+    last: Phrase | None = None
+    for phrase in _clauses(phrases):
+        if last and last.is_negated and phrase.joint == "or":  # Neither, nor.
+            phrase = replace(phrase, joint="and", operators=phrase.operators | {"not"})
+        if not (conditions := _operated(phrase)):
+            continue
+        rivals = groups and any({*groups[-1], *conditions} <= each for each in _RIVALS)
+        if groups and (phrase.joint == "or" or (phrase.joint == "and" and rivals)):
+            groups[-1] = [any_of([all_of(groups[-1]), all_of(conditions)])]
+        elif last and phrase.joint in ("then", "after") and not last.is_timeless:
+            first = groups[-1][0]
+            steps = (
+                first.steps if in_order and isinstance(first, tree.Then) else (all_of(groups[-1]),)
+            )
+            step = (all_of(conditions),)
+            groups[-1] = [tree.Then(steps + step if phrase.joint == "then" else step + steps)]
         else:
-            folded, start = folded + items[start : index + 1], index + 1
-    return _demands(folded + items[start:])
+            groups.append(conditions)
+        last, in_order = phrase, phrase.joint in ("then", "after")
+    return [condition for group in groups for condition in group]
 
 
-def _ego_last(items: list[Item]) -> list[Item]:
-    """From "we are faster than the bus" to "the bus that is slower"."""
-    opposite = {"faster": "slower", "slower": "faster", "behind": "ahead"}
-    if len(items) > 2 and items[0].tag == "ego" and items[1].tag in opposite:
-        return [*items[2:], Item(opposite[items[1].tag], items[1].words)]
-    return items
+def _clauses(phrases: Sequence[Phrase]) -> list[Phrase]:
+    """Join each verb with the places and manners that follow it, for "not", "then" and "for"."""
+    clauses: list[Phrase] = []
+    aside: list[Phrase] = []
+    for phrase in phrases:
+        last = clauses[-1] if clauses else None
+        follows = last and not phrase.joint and not phrase.is_verb and not phrase.operators
+        if not last or not follows or (last.is_timeless and last.conditions):
+            clauses.append(replace(phrase))
+        elif not phrase.conditions:
+            last.duration = phrase.duration
+        elif phrase.is_timeless or last.joint == "or" or _is_beside_negation(last, phrase):
+            aside.append(phrase)
+        elif last.is_verb or last.operators == {"always"} or not last.conditions:
+            last.conditions = last.conditions + phrase.conditions
+        else:
+            clauses.append(replace(phrase))
+    return clauses + aside
 
 
-def _with_subject(items: list[Item]) -> list[Item]:
-    """Supply the subject of "a red shirt", and of "those carrying a bag"."""
-    nouns = [item for item in items if item.noun]
-    if nouns and not any(item.is_subject for item in nouns):
-        worn = any(item.noun and item.noun.role in GARMENTS for item in nouns)
-        return [Item("noun", "", noun("person"), apart=True), *items] if worn else items
-    if nouns and nouns[0].is_subject and items[0].tag in PREPOSITIONS:
-        return [Item("noun", "", noun("object"), apart=True), *items]
-    return items
+def _is_beside_negation(verb: Phrase, phrase: Phrase) -> bool:
+    """Cars "not moving on the left" are on the left."""
+    return verb.is_negated and isinstance(phrase.conditions[0], tree.Place)
 
 
-def _extent(items: list[Item], start: int, index: int) -> tuple[int, int]:
-    """Where the words about the noun at `index` begin, its relation included, and end."""
-    first = index
-    while first > start:
-        item = items[first - 1]
-        if item.tag in RELATIONS and (item.apart or item.tag in (*PREPOSITIONS, "near")):
-            first -= 1
-            break
-        joins_colours = first - 1 > start and items[first - 2].is_colour and items[first].is_colour
-        if item.apart or (item.tag in (*CONJUNCTIONS, "not", "ego") and not joins_colours):
-            break
-        first -= 1
-    stop = index + 1
-    while stop < len(items) and items[stop].is_colour and not _leads_to_noun(items, stop):
-        stop += 1
-    return first, stop
+def _operated(phrase: Phrase) -> list[Condition]:
+    conditions = tidied(phrase.conditions)
+    if conditions and phrase.is_negated:
+        conditions = [Not(all_of(conditions))]
+    if phrase.duration:
+        return [replace(phrase.duration, condition=all_of(conditions) if conditions else None)]
+    if phrase.operators & {"always", "never"} and conditions and not phrase.is_timeless:
+        return [tree.Always(all_of(conditions))]
+    return conditions
 
 
-def _leads_to_noun(items: list[Item], index: int) -> bool:
-    return not items[index].apart and index + 1 < len(items) and items[index + 1].tag == "noun"
+def tidied(conditions: Sequence[Condition]) -> list[Condition]:
+    """Without repeats, and without what another of them already says."""
+    kept = list(dict.fromkeys(conditions))
+    if Motion("moving") in kept and any(map(_says_moving, kept)):
+        kept.remove(Motion("moving"))
+    counts = [each for each in kept if isinstance(each, Count)]
+    if len(counts) == 2 and counts[1] == Count(2, None, True):  # "Three people together".
+        size = counts[0] if counts[0].together else Count(counts[0].least, counts[0].least, True)
+        kept = [size if each == counts[0] else each for each in kept if each != counts[1]]
+    return kept
 
 
-def _relation(before: list[Item], subject: Noun, items: list[Item]) -> list[Item]:
-    marker, rest = (items[0], items[1:]) if items[0].tag in RELATIONS else (None, items)
-    other = _demands(rest)
-    # "On the left of the road" is on the left, and "the screen" here is the picture.
-    if other.noun.role == "scenery" or any(item.words == "screen" for item in rest):
-        return [marker] if marker and marker.tag not in ("near", "far") else []
-    if marker and marker.tag != "with" and other.noun.role in GARMENTS:
-        return [marker, Item("with", "", other=other)]
-    if marker:
-        return [replace(marker, other=other)]
-    if len(before) > 1 and before[-1].tag in CONJUNCTIONS and before[-2].other:
-        return [replace(before[-2], other=other)]  # As in "with a hat and a bag".
-    same = subject.kinds & other.noun.kinds or "anything" in (subject.role, other.noun.role)
-    if same and other.noun.role not in GARMENTS:
-        return [Item("is", "", other=other)]  # As in "vehicles that are not cars".
-    return [Item("with", "", other=other)]
-
-
-def _demands(items: list[Item]) -> Phrase:
-    demands: list[tuple[Item, ...]] = []
-    negated, conjunction = False, ""
-    for item, following in zip(items, [*items[1:], None], strict=False):
-        if item.tag == "not":
-            negated = True
-        elif item.tag in CONJUNCTIONS:
-            conjunction = item.tag
-        elif not _is_idle(item, following):
-            last = demands[-1][-1] if demands else None
-            negated |= bool(last and last.negated and conjunction == "or")  # Neither, nor.
-            item = replace(item, negated=negated, apart=False)
-            if last and conjunction and _is_alternative(last, conjunction, item):
-                demands[-1] += (item,)
-            else:
-                demands.append((item,))
-            negated, conjunction = False, ""
-    return Phrase(tuple(demands))
-
-
-def _is_idle(item: Item, following: Item | None) -> bool:
-    if item.tag in SHADES:  # "Dark blue" is blue.
-        return not item.apart and following is not None and following.tag in COLOURS
-    return item.tag == "ego" or (item.tag in PREPOSITIONS and not item.other)
-
-
-def _is_alternative(last: Item, conjunction: str, item: Item) -> bool:
-    if last.negated or (last.tag == "noun") != (item.tag == "noun"):
-        return False
-    exclusive = any({last.tag, item.tag} <= tags for tags in _EXCLUSIVE)
-    return conjunction == "or" or (exclusive and not (item.negated or item.other))
+def _says_moving(condition: Condition) -> bool:
+    match condition:
+        case Motion(how):
+            return how in _SAY_MOVING
+        case tree.Relation(link):
+            return link in _LINKS_SAY_MOVING
+        case tree.Speed(least):
+            return bool(least)
+    return isinstance(condition, tree.Bearing)

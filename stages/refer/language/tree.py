@@ -4,6 +4,7 @@ A `Subject` selects tracks. Every other node is a condition, which holds for som
 Text that goes to a model that sees pixels is English, and otherwise as it was written.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -111,7 +112,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Motion:
-    """"Faster", "slower", "same way" and "other way" are beside the camera's own motion."""
+    """ "Faster", "slower", "same way" and "other way" are beside the camera's own motion."""
 
     how: How
 
@@ -238,3 +239,13 @@ def to_json(node: Any) -> Any:
         parts = {field.name: to_json(getattr(node, field.name)) for field in fields(node)}
         return {"node": type(node).__name__, **parts}
     return [to_json(part) for part in node] if isinstance(node, tuple) else node
+
+
+def walk(node: Query | Subject | Condition) -> Iterator[Query | Subject | Condition]:
+    """A node and all below it, each before its own parts. Other objects' conditions are included."""
+    yield node
+    for field in fields(node):
+        value: Any = getattr(node, field.name)
+        for part in value if isinstance(value, tuple) else (value,):
+            if hasattr(part, "__dataclass_fields__"):
+                yield from walk(part)
