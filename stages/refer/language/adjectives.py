@@ -4,19 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from stages.refer.language.cursor import Cursor, meant
+from stages.refer.language.logic import all_of, any_of
 from stages.refer.language.tree import (
     Action,
-    And,
     Colour,
     Condition,
     Count,
+    Is,
     Look,
     Not,
-    Or,
     Rank,
     Size,
     Unjudged,
 )
+from stages.refer.language.word_classes import is_open
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,34 @@ class Adjective:
     joint: str = ""
     """What joins it to the one before: "and", "or", "," or nothing."""
 
+    def has(self, *sorts: type) -> bool:
+        return any(isinstance(condition, sorts) for condition in self.conditions)
+
     @property
     def is_pictured(self) -> bool:
         """Whether one picture of the thing shows it."""
-        return any(isinstance(c, Colour | Look | Size | Action) for c in self.conditions)
+        return self.has(Colour, Look, Size, Action, Is)
 
 
 def look(text: str) -> Adjective:
     return Adjective(text, (Look(text),))
+
+
+def adjective(cursor: Cursor) -> Adjective | None:
+    """Read whatever may describe a noun that follows."""
+    word, start = cursor.word, cursor.at
+    if word.number and word.number > 1 and word.number % 1 == 0 and not cursor.has("quantities"):
+        return Adjective(cursor.step().text, (Count(int(word.number), None, False),))
+    if known := known_adjective(cursor):
+        return known
+    if cursor.take("words.portion"):
+        return look(cursor.since(start))
+    leads = cursor.has("links", "verbs.wearing", "verbs.carrying", "verbs.with", "verbs.without")
+    if leads or not is_open(cursor, start) or cursor.end("phrases") > start + 1:
+        return None
+    describes = word.can_be("JJ", "JJR", "JJS", "VBG", "VBN") or cursor.has("words.material")
+    modifies = word.can_be("RB") and cursor.next.can_be("JJ", "VBN")
+    return look(cursor.step().text) if describes or modifies else None
 
 
 def known_adjective(cursor: Cursor) -> Adjective | None:
@@ -42,107 +63,100 @@ def known_adjective(cursor: Cursor) -> Adjective | None:
     start, word = cursor.at, cursor.word
     if word.reason and not cursor.done:
         return Adjective(cursor.step().text, (Unjudged(word.text, word.reason),))
-    if word.text in ("non", "not"):
-        cursor.at += 1
-        if inner := known_adjective(cursor) if cursor.word.text not in ("non", "not") else None:
-            return Adjective(cursor.since(start), (Not(all_of(inner.conditions)),))
+    negated = word.text in ("non", "not")
+    cursor.at += negated
+    found = _colour(cursor)
+    if not found and (meaning := cursor.take("adjectives")):
+        found = Adjective(cursor.since(start), tuple(meant(meaning)))
+    if found and negated and found.conditions:
+        return Adjective(cursor.since(start), (Not(all_of(found.conditions)),))
+    if negated:
         cursor.at = start
         return None
-    if colour := _colour(cursor):
-        return colour
-    meaning = cursor.take("adjectives")
-    return None if meaning is None else Adjective(cursor.since(start), tuple(meant(meaning)))
+    return found
+
+
+def is_colour(cursor: Cursor, at: int) -> bool:
+    return _hue(cursor, at) is not None or _is_toned(cursor, at)
 
 
 def _colour(cursor: Cursor) -> Adjective | None:
     start = cursor.at
-    toned = cursor.end("words.tone") and _hue(cursor, start + 1) not in (None, "light", "dark")
-    cursor.at += bool(toned)
-    hue = _hue(cursor, cursor.at)
-    if hue is None:
+    toned = _is_toned(cursor, start)
+    cursor.at += toned
+    if (hue := _hue(cursor, cursor.at)) is None:
         return None
     cursor.take("adjectives" if hue else "words.shade")
-    conditions = meant(f"Colour: {hue}") if hue else []
-    if toned or not hue:
-        conditions.append(Look(cursor.since(start)))
+    if cursor.take("words.part"):
+        return look(cursor.since(start))
     text = cursor.since(start)
+    conditions = [
+        *meant(f"Colour: {hue}" if hue else "nothing"),
+        *[Look(text)] * (toned or not hue),
+    ]
     cursor.skip("words.tint")
-    return Adjective(
-        cursor.since(start) if hue in ("light", "dark") else text, tuple(conditions), True
-    )
+    return Adjective(cursor.since(start), tuple(conditions), is_colour=True)
+
+
+def _is_toned(cursor: Cursor, at: int) -> bool:
+    return cursor.has("words.tone", at=at) and _hue(cursor, at + 1) not in (None, "light", "dark")
 
 
 def _hue(cursor: Cursor, at: int) -> str | None:
     """The hue that is named here. It is "" for a colour that is left to pixels."""
-    meaning, end = cursor.find("adjectives", at) or ("", 0)
-    if cursor.end("words.shade", at) > end:
+    if cursor.end("words.shade", at) > cursor.end("adjectives", at):
         return ""
-    return meaning.removeprefix("Colour: ") if meaning.startswith("Colour") else None
-
-
-def all_of(conditions: Sequence[Condition]) -> Condition:
-    return conditions[0] if len(conditions) == 1 else And(tuple(conditions))
-
-
-def any_of(conditions: Sequence[Condition]) -> Condition:
-    parts = [
-        part for each in conditions for part in (each.parts if isinstance(each, Or) else (each,))
-    ]
-    return parts[0] if len(parts) == 1 else Or(tuple(parts))
+    node, _, hue = cursor.meaning("adjectives", at).partition(": ")
+    return hue if node == "Colour" else None
 
 
 def conditions_of(adjectives: Sequence[Adjective], several: bool) -> list[Condition]:
     """Several things that are "red and white" are red or white, but one thing is both."""
     groups: list[list[Adjective]] = []
-    adjectives = _merged(adjectives)
-    for at, adjective in enumerate(adjectives):
+    row = _merged([each for each in adjectives if each.conditions])
+    for at, each in enumerate(row):
         # A comma means what the word that closes its list does.
-        joint = next((later.joint for later in adjectives[at:] if later.joint != ","), "")
-        alike = at > 0 and _are_rivals(adjectives[at - 1], adjective)
-        if groups and (
-            adjective.joint == "or" or (alike and joint in ("or", "and" * several or "or"))
-        ):
-            groups[-1].append(adjective)
+        joint = next((later.joint for later in row[at:] if later.joint != ","), "")
+        parts = joint == "or" or (joint == "and" and several)
+        if at and (each.joint == "or" or (parts and _are_rivals(row[at - 1], each))):
+            groups[-1].append(each)
         else:
-            groups.append([adjective])
+            groups.append([each])
     conditions: list[Condition] = []
     for group in groups:
-        choices = [all_of(each.conditions) for each in group if each.conditions]
-        conditions += (
-            [any_of(choices)] if len(choices) > 1 else [c for a in group for c in a.conditions]
-        )
+        choices = [all_of(each.conditions) for each in group]
+        conditions += [any_of(choices)] if len(group) > 1 else group[0].conditions
     return conditions
 
 
 def _are_rivals(a: Adjective, b: Adjective) -> bool:
     sorts = {type(condition) for condition in (*a.conditions, *b.conditions)}
-    return (a.is_colour and b.is_colour) or (len(sorts) == 1 and Look not in sorts)
+    return (a.is_colour and b.is_colour) or (len(sorts) == 1 and sorts.isdisjoint({Look, Not}))
 
 
 def _merged(adjectives: Sequence[Adjective]) -> list[Adjective]:
-    """Join "long" with "blonde", "second" with "largest", and "three" with "nearest"."""
     merged: list[Adjective] = []
-    for adjective in adjectives:
-        both: Condition | None = None
-        match (*(merged[-1].conditions if merged else ()), "then", *adjective.conditions):
-            case Look(first), "then", Look(second):
-                both = Look(f"{first} {second}")
-            case Rank("first", first, last), "then", Rank(by, 1, 1):
-                both = Rank(by, first, last)
-            case (Count(n, _, False), "then", Rank(by, 1, 1)) | (
-                Rank(by, 1, 1),
-                "then",
-                Count(n, _, False),
-            ):
-                both = Rank(by, 1, n)
-        if both and not adjective.joint:
-            text = f"{merged[-1].text} {adjective.text}"
+    for each in adjectives:
+        if merged and not each.joint and (both := _one(merged[-1].conditions, each.conditions)):
+            text = f"{merged[-1].text} {each.text}"
             merged[-1] = replace(merged[-1], text=text, conditions=(both,))
         else:
-            merged.append(adjective)
+            merged.append(each)
     return merged
 
 
+def _one(first: Sequence[Condition], second: Sequence[Condition]) -> Condition | None:
+    """The condition of "long blonde", "second largest" or "three nearest"."""
+    match first, second:
+        case [Look(a)], [Look(b)]:
+            return Look(f"{a} {b}")
+        case [Rank("first", start, end)], [Rank(by, 1, 1)]:
+            return Rank(by, start, end)
+        case ([Count(n, _, False)], [Rank(by, 1, 1)]) | ([Rank(by, 1, 1)], [Count(n, _, False)]):
+            return Rank(by, 1, n)
+    return None
+
+
 def text_of(adjectives: Sequence[Adjective]) -> str:
-    words = [f"{a.joint if at else ''} {a.text}".strip() for at, a in enumerate(adjectives)]
-    return " ".join(words).replace(" ,", ",")
+    words = [f"{each.joint if at else ''} {each.text}" for at, each in enumerate(adjectives)]
+    return " ".join(" ".join(words).split()).replace(" ,", ",")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from stages.refer.language.complements import is_object
 from stages.refer.language.cursor import Cursor, meant
 from stages.refer.language.noun_phrases import noun_phrase, peek
 from stages.refer.language.phrases import Host, Phrase
@@ -11,9 +12,10 @@ from stages.refer.language.tree import Action, Condition, Motion, Relation, Subj
 from stages.refer.language.word_classes import is_open
 
 _OF_US = {
-    "ahead": "Place: ahead + Motion: same way",
+    "ahead": "Place: ahead",
     "slower": "Motion: slower",
     "faster": "Motion: faster",
+    "other way": "Motion: other way",
     "left": "Place: left",
     "right": "Place: right",
     "near": "Place: near",
@@ -23,38 +25,28 @@ _OF_US = {
 
 def done_by_us(cursor: Cursor) -> Phrase | None:
     """Read the "follows" of "whom the camera follows"."""
-    start = cursor.at
-    link = cursor.take("converses")
-    if link in _OF_US:
-        return Phrase(meant(_OF_US[link]), is_verb=True)
-    cursor.at = start
-    return None
+    if cursor.meaning("converses") not in _OF_US:
+        return None
+    return Phrase(meant(_OF_US[cursor.take("converses")]), is_verb=True)
 
 
-def done_by_other(cursor: Cursor, host: Host) -> Phrase | None:
-    """Read "the cat is lying on" or "the boy kicks"."""
-    start = cursor.at
-    opens = (
-        cursor.end("words.article")
-        or cursor.end("pronouns")
-        or cursor[start - 1].text in ("that", "which", "whom", "what")
+def done_by_other(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
+    """Read "the cat is lying on" or "the boy kicks", which lack their objects."""
+    start, word = cursor.at, cursor.word
+    asked = lead == "is" and host.phrase.noun in ("thing", "person")  # "What is he kicking?"
+    opens = cursor.has("words.article", "pronouns") or (
+        lead == "who" and word.senses and not word.is_verb
     )
-    if (
-        not opens
-        or cursor.word.text in ("who", "what", "which", "that")
-        or cursor.word.can_be("VBG", "VBN", "VBZ")
-        and not cursor.word.senses
-    ):
+    if (lead == "is" and not asked) or not opens or word.text in ("who", "what", "which", "that"):
         return None
     if (phrase := noun_phrase(cursor)) and phrase.noun:
         other = host.other(cursor, phrase, "object")
         noun_end = cursor.at
         cursor.skip("words.auxiliary", "words.idle")
-        verb = cursor.word
-        is_verb = verb.is_verb and is_open(cursor, cursor.at)
-        if is_verb or cursor.at > noun_end:
+        is_verb = cursor.word.is_verb and is_open(cursor, cursor.at)
+        if is_verb or cursor.at > noun_end or asked:
             link, doing = _verb_and_link(cursor, is_verb)
-            if cursor.at > noun_end and (link or doing):
+            if (link or doing) and not is_object(cursor, cursor.at):
                 return Phrase([_relation(link or "near", other, doing)], is_verb=True)
     cursor.at = start
     return None
@@ -63,61 +55,46 @@ def done_by_other(cursor: Cursor, host: Host) -> Phrase | None:
 def passive(cursor: Cursor, host: Host) -> Phrase | None:
     """Read "carried by a woman"."""
     start, verb = cursor.at, cursor.word
-    if (
-        not verb.can_be("VBN")
-        or cursor[start + 1].text != "by"
-        or cursor.end("links")
-        or cursor.end("phrases") > start + 2
-    ):
+    if not verb.can_be("VBN") or cursor.next.text != "by" or cursor.end("phrases") > start + 2:
         return None
-    link = (cursor.find("converses", start) or ("", 0))[0]
-    ahead = peek(cursor, start + 2)
-    stays = cursor.end("verbs.still") or cursor.end("verbs.posture") or cursor.end("phrases")
-    if not ahead or is_scenery(ahead, "near") or (stays and not link) or verb.can_be("VB"):
+    link, ahead = cursor.meaning("converses"), peek(cursor, start + 2)
+    if not ahead or is_scenery(ahead, "near") or cursor.end("links") > start + 1:
         return None
+    if not link and (verb.can_be("VB") or cursor.has("verbs.still", "verbs.posture", "phrases")):
+        return None  # "Parked by the bus".
     cursor.at += 2
-    phrase = noun_phrase(cursor)
-    assert phrase
-    doing: list[Condition] = (
-        [] if link or verb.text == "surrounded" else [Action(verb.entry.participle or verb.text)]
-    )
-    return Phrase(
-        [_relation(link or "near", host.other(cursor, phrase, "near"), doing)], is_verb=True
-    )
+    noun_phrase(cursor)
+    doing: list[Condition] = [] if link else [Action(verb.participle)]
+    other = host.other(cursor, ahead.like(host.phrase), "near")
+    return Phrase([_relation(link or "near", other, doing)], is_verb=True)
 
 
-def _verb_and_link(cursor: Cursor, is_verb: bool) -> tuple[str | None, list[Condition]]:
-    if link := cursor.take("converses"):
+def _verb_and_link(cursor: Cursor, is_verb: bool) -> tuple[str, list[Condition]]:
+    if (link := cursor.take("converses")) or not is_verb:
         return link, []
-    if not is_verb:
-        return None, []
-    sort = (cursor.find("verbs", cursor.at) or ("", 0))[0]
-    verb = cursor.step()
+    sort, verb = cursor.meaning("verbs"), cursor.step()
     start = cursor.at
-    while (
-        cursor.end("words.particle")
-        and not cursor.end("converses")
-        and not peek(cursor, cursor.at + 1)
-        and not cursor.end("phrases")
-    ):
+    while cursor.has("words.particle") and not cursor.has("converses") and _is_stranded(cursor):
         cursor.at += 1
     words = cursor.since(start)
-    stranded = (
-        not peek(cursor, max(cursor.end("converses"), cursor.end("words.preposition")))
-        and not cursor.end("phrases") > cursor.at + 2
-    )
-    link = cursor.take("converses") if stranded else None
-    if stranded and not link:
+    if _is_stranded(cursor) and not (link := cursor.take("converses")):
         cursor.take("words.preposition")
         words = cursor.since(start)
     if sort in ("still", "travel") and not words:
         return link, [Motion("still" if sort == "still" else "moving")]
-    return link, [Action(f"{verb.entry.participle or verb.text} {words}".strip())]
+    return link, [Action(f"{verb.participle} {words}".strip())]
+
+
+def _is_stranded(cursor: Cursor) -> bool:
+    """Whether a preposition here has no noun after it."""
+    end = max(cursor.end("converses"), cursor.end("words.preposition"), cursor.at + 1)
+    return (
+        not is_object(cursor, end) and max(cursor.end("phrases"), cursor.end("quantities")) <= end
+    )
 
 
 def _relation(link: Any, other: Subject, doing: list[Condition]) -> Relation:
-    words = [each.words for each in doing if isinstance(each, Action)]
-    caption = " ".join([other.caption, *words])
+    caption = " ".join([other.caption, *(each.words for each in doing if isinstance(each, Action))])
     return Relation(
         link, (replace(other, conditions=(*other.conditions, *doing), caption=caption),)
     )

@@ -15,7 +15,7 @@ class Cursor:
         self.zones = zones
         """Each one's name, and the words of that name."""
         self.at = 0
-        self._found: dict[tuple[str, int], tuple[str, int] | None] = {}
+        self._found: dict[tuple[str, int], tuple[str, int]] = {}
 
     def __getitem__(self, at: int) -> Word:
         return self.words[at] if 0 <= at < len(self.words) else END
@@ -25,24 +25,34 @@ class Cursor:
         return self[self.at]
 
     @property
+    def next(self) -> Word:
+        return self[self.at + 1]
+
+    @property
     def done(self) -> bool:
         return self.at >= len(self.words)
 
-    def find(self, table: str, at: int) -> tuple[str, int] | None:
-        if (table, at) not in self._found:
-            self._found[table, at] = longest(table, self.words, at)
-        return self._found[table, at]
+    def _find(self, table: str, at: int | None) -> tuple[str, int]:
+        key = table, self.at if at is None else at
+        if key not in self._found:
+            self._found[key] = longest(table, self.words, key[1]) or ("", 0)
+        return self._found[key]
 
     def end(self, table: str, at: int | None = None) -> int:
         """Where a table's idiom ends, here or at `at`. It is 0 if there is none."""
-        found = self.find(table, self.at if at is None else at)
-        return found[1] if found else 0
+        return self._find(table, at)[1]
 
-    def take(self, table: str) -> str | None:
+    def meaning(self, table: str, at: int | None = None) -> str:
+        return self._find(table, at)[0]
+
+    def has(self, *tables: str, at: int | None = None) -> bool:
+        """Whether an idiom of any of the tables begins here, or at `at`."""
+        return any(self.end(table, at) for table in tables)
+
+    def take(self, table: str) -> str:
         """Step over a table's idiom, if there is one here, and give its meaning."""
-        if not (found := self.find(table, self.at)):
-            return None
-        meaning, self.at = found
+        meaning, end = self._find(table, None)
+        self.at = end or self.at
         return meaning
 
     def skip(self, *tables: str) -> None:
@@ -58,6 +68,11 @@ class Cursor:
         text = " ".join(word.text for word in self.words[start : self.at])
         return re.sub(r" ('s|,)", r"\1", text)
 
+    def doubts(self, start: int) -> list[tree.Unjudged]:
+        """Those of the words since `start` that cannot go to pixels."""
+        words = self.words[start : self.at]
+        return [tree.Unjudged(word.text, word.reason) for word in words if word.reason]
+
 
 def meant(meaning: str) -> list[tree.Condition]:
     """The conditions that a key of a table stands for.
@@ -65,7 +80,7 @@ def meant(meaning: str) -> list[tree.Condition]:
     >>> meant("Place: far + Rank: first, 2, 2")
     [Place(where='far'), Rank(by='first', first=2, last=2)]
     """
-    return [_node(part) for part in meaning.split(" + ") if part]
+    return [_node(part) for part in meaning.split(" + ") if part != "nothing"]
 
 
 def _node(text: str) -> tree.Condition:

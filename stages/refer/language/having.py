@@ -1,18 +1,14 @@
-"""What a thing wears, carries or has, and its colour."""
+"""What a thing wears, carries or has."""
 
 from dataclasses import replace
 from typing import Literal
 
-from stages.refer.language.adjectives import (
-    Adjective,
-    all_of,
-    any_of,
-    conditions_of,
-    known_adjective,
-    look,
-)
+from stages.refer.language.adjectives import Adjective, adjective, conditions_of, look
+from stages.refer.language.colours import colours
 from stages.refer.language.cursor import Cursor
-from stages.refer.language.noun_phrases import NounPhrase, noun_phrase, peek
+from stages.refer.language.logic import all_of, any_of
+from stages.refer.language.noun_phrases import noun_phrase, peek
+from stages.refer.language.nouns import POSSESSIVES, NounPhrase, named
 from stages.refer.language.phrases import Host, Phrase
 from stages.refer.language.tree import (
     Action,
@@ -20,182 +16,147 @@ from stages.refer.language.tree import (
     Condition,
     Has,
     Look,
-    Not,
     Relation,
     Setting,
     Subject,
     Unjudged,
 )
-from stages.refer.language.word_classes import is_a, is_mover, is_open
+from stages.refer.language.word_classes import is_a, is_known_verb, is_mover, is_open
 
 How = Literal["wearing", "carrying", "with"]
-
-
-def painted(cursor: Cursor, host: Host) -> Phrase | None:
-    """Read "in red", "of a light hue" or "with a white exterior"."""
-    start = cursor.at
-    if (cursor.take("verbs.wearing") or cursor.take("words.paint")) and (
-        found := colours(cursor, host)
-    ):
-        return replace(found, caption=cursor.since(start))
-    cursor.at = start
-    return None
-
-
-def colours(cursor: Cursor, host: Host) -> Phrase | None:
-    """Read a list of colours that describes no noun."""
-    start = end = cursor.at
-    found: list[Adjective] = []
-    joint = ""
-    while True:
-        cursor.skip("words.idle")
-        ahead = peek(cursor, cursor.at)
-        if not (adjective := known_adjective(cursor)) or not adjective.is_colour:
-            break
-        tinted = cursor.end("words.tint", cursor.at - 1)
-        if ahead and ahead.noun and not tinted and not _is_clause(cursor):
-            break
-        found.append(replace(adjective, joint=joint))
-        end, joint = cursor.at, cursor.take("joints") or ""
-        if joint not in ("", ",", "and", "or"):
-            break
-    cursor.at = end
-    several = host.phrase.number == "many"
-    return Phrase(conditions_of(found, several), cursor.since(start)) if found else None
-
-
-def _is_clause(cursor: Cursor) -> bool:
-    """Whether the word after a colour is a verb: "in red riding bikes", "in blue walks"."""
-    word = cursor.word
-    compound = (
-        (ahead := peek(cursor, cursor.at))
-        and ahead.role == "garment"
-        and not cursor.end("verbs.wearing")
-        and not cursor.end("verbs.carrying")
-    )
-    return (
-        word.is_verb
-        and not word.senses
-        and not compound
-        and (word.can_be("VBG") or cursor.end("verbs") > 0)
-    )
 
 
 def having(cursor: Cursor, host: Host, how: How, start: int) -> Phrase | None:
     """Read the things that follow "wearing", "carrying" or "with", which began at `start`."""
     if not (phrase := noun_phrase(cursor)):
         return None
+    lead = cursor[start].participle if how != "with" and cursor[start].is_verb else ""
     listed = [_had(cursor, host, phrase, how)]
     if _is_placed(cursor, phrase):  # "With white spots on its back" is for pixels, as a whole.
-        words = cursor.since(start)
-        as_written = Action(words) if cursor[start].can_be("VBG") else Setting(words)
-        worn = listed if phrase.role == "garment" or how == "carrying" else []
-        return Phrase([*worn, as_written], words)
+        words = (
+            f"{lead or 'with'} {cursor.since(start + 1)}"
+            if cursor[start].is_verb
+            else cursor.since(start)
+        )
+        kept = listed if phrase.role == "garment" or how == "carrying" else []
+        return Phrase(
+            [*kept, Action(words) if lead else Setting(words), *cursor.doubts(start)], words
+        )
     either = False
-    while True:
-        before = cursor.at
-        joint = cursor.take("joints")
-        joint = (joint == "," and cursor.take("joints")) or joint
-        phrase = noun_phrase(cursor) if joint in (",", "and", "or") else None
-        if (
-            not phrase
-            or not phrase.noun
-            or is_mover(phrase.kind)
-            or cursor[before + 1].can_be("VBG")
-            or (
-                cursor[before + 1].is_verb
-                and cursor.end("verbs", before + 1)
-                and not cursor[before + 1].senses
-            )
-        ):
-            cursor.at = before
-            break
+    while found := _listed(cursor):
+        joint, phrase = found
         listed.append(_had(cursor, host, phrase, how))
         either |= joint == "or"
     pictured = all(isinstance(each, Has) for each in listed)
     return Phrase([any_of(listed)] if either else listed, cursor.since(start) * pictured)
 
 
-def lacking(cursor: Cursor, host: Host) -> Phrase | None:
-    """Read the things that follow "without". It has none of them."""
-    if not (phrase := having(cursor, host, "with", cursor.at)):
+def whose(cursor: Cursor) -> Phrase | None:
+    """Read "whose jacket is green" as "with a green jacket"."""
+    start = cursor.at
+    if not cursor.take("words.whose") or not (phrase := noun_phrase(cursor)):
+        cursor.at = start
         return None
-    return Phrase([Not(each) for each in phrase.conditions])
+    cursor.skip("words.auxiliary", "words.idle")
+    said = colours(cursor) or filter(None, [adjective(cursor)])
+    phrase = replace(phrase.preferring("garment", "part"), adjectives=(*phrase.adjectives, *said))
+    how: How = "wearing" if phrase.role == "garment" else "with"
+    return Phrase([_has(phrase, how)], f"{how} {phrase.caption}")
+
+
+def wearer(phrase: NounPhrase, said: list[Adjective]) -> Subject | None:
+    """The person that a bare "red shirt" or "blonde hair" means. `said` came after the noun."""
+    kind = phrase.kind
+    covers = phrase.role == "garment" and kind and kind.worn_on in ("upper", "lower", "whole")
+    owned = phrase.owner or phrase.article in POSSESSIVES
+    if not (covers or is_a(kind, "hair")) or (owned and not said):
+        return None
+    how: How = "wearing" if covers else "with"
+    person = (phrase.owner or named("person")).subject()
+    rest = conditions_of([each for each in phrase.adjectives if not each.is_pictured], False)
+    worn = [each for each in (*phrase.adjectives, *said) if each.is_pictured]
+    thing = replace(phrase, adjectives=tuple(worn), owner=None)
+    conditions = (*person.conditions, *rest, _has(thing, how))
+    return Subject(person.noun, conditions, "any", f"a {person.noun} {how} {thing.caption}")
+
+
+def _listed(cursor: Cursor) -> tuple[str, NounPhrase] | None:
+    """Read the "and jeans" of "in a shirt and jeans"."""
+    start = cursor.at
+    joint = cursor.take("joints")
+    joint = (joint == "," and cursor.take("joints")) or joint
+    word, at = cursor.word, cursor.at
+    phrase = noun_phrase(cursor) if joint in (",", "and", "or") else None
+    if phrase and phrase.noun and not is_mover(phrase.kind):
+        acts = is_known_verb(cursor, at) or word.can_be("VBG", "VBZ")
+        if not acts or phrase.role == "garment" or (word.senses and not is_known_verb(cursor, at)):
+            return joint, phrase
+    cursor.at = start
+    return None
 
 
 def _had(cursor: Cursor, host: Host, phrase: NounPhrase, how: How) -> Condition:
-    if (
-        how == "with"
-        and is_mover(phrase.kind)
-        and not any(k.role != "thing" for k in phrase.senses)
-    ):
-        return Relation("near", (host.other(cursor, phrase, "with"),))
-    if how != "carrying":
+    if how == "wearing":
+        phrase = phrase.preferring("garment")
         phrase = (
-            phrase.preferring("garment", "part") if how == "with" else phrase.preferring("garment")
+            replace(named("clothing"), adjectives=phrase.adjectives)
+            if phrase.noun == "thing"
+            else phrase
         )
-    if phrase.adjectives and cursor.word.text == "on" and not peek(cursor, cursor.at + 1):
-        cursor.at += not cursor.end("phrases") and not cursor.end(
-            "words.own"
-        )  # "With a red hat on".
-    return has(phrase, how)
+    elif how == "with" and is_mover(phrase.kind) and not phrase.may_be("part"):
+        return Relation("near", (host.other(cursor, phrase, "with"),))
+    elif how == "with":
+        phrase = phrase.preferring(
+            *(["garment"] * (not is_a(host.kind, "animal", "vehicle"))), "part"
+        )
+    start = cursor.at
+    if cursor.word.text in ("that", "which") or phrase.noun in ("thing", "clothing"):
+        cursor.skip("words.relative", "words.auxiliary")
+        if said := colours(cursor):  # "A coat that is red".
+            return _has(replace(phrase, adjectives=(*phrase.adjectives, *said)), how)
+        cursor.at = start
+    if cursor.word.text == "on" and not (
+        cursor.has("phrases", "words.own") or peek(cursor, start + 1)
+    ):
+        cursor.at += 1  # "With a hat on".
+    return _has(phrase, how)
 
 
-def has(phrase: NounPhrase, how: How) -> Condition:
+def _has(phrase: NounPhrase, how: How) -> Condition:
     """All that describes it is for pixels: "a big hat", "her left hand"."""
     doubts = [c for each in phrase.adjectives for c in each.conditions if isinstance(c, Unjudged)]
     adjectives = [
-        each
-        if all(isinstance(c, Colour | Look) for c in each.conditions)
-        else replace(look(each.text), joint=each.joint)
+        each if each.has(Colour, Look) else replace(look(each.text), joint=each.joint)
         for each in phrase.adjectives
-        if each.text and not any(isinstance(c, Unjudged) for c in each.conditions)
+        if each.text and each.conditions and not each.has(Unjudged)
     ]
-    owner = [look(f"{phrase.owner.text}'s")] if phrase.owner else []
-    plain = replace(phrase, adjectives=(*owner, *adjectives), owner=None, number="any")
-    return all_of([Has(replace(plain.subject(), number=phrase.number), how), *doubts])
+    owner = phrase.owner
+    while owner:
+        adjectives.insert(0, look(f"{owner.caption}'s"))
+        doubts += [c for a in owner.adjectives for c in a.conditions if isinstance(c, Unjudged)]
+        owner = owner.owner
+    thing = replace(phrase, adjectives=tuple(adjectives), owner=None, number="any").subject()
+    return all_of([Has(replace(thing, number=phrase.number), how), *doubts])
 
 
 def _is_placed(cursor: Cursor, phrase: NounPhrase) -> bool:
     """Step over "on its back", "in her hand" or the "open" of "with its mouth open"."""
-    start = cursor.at
-    owned = phrase.article in ("his", "her", "its", "their") or phrase.role == "part"
-    word = cursor.word
-    if word.number is not None and not cursor.end("quantities"):  # "The number 10".
+    start, word = cursor.at, cursor.word
+    label = word.number is not None or (len(word.text) == 1 and phrase.text == "letter")
+    if label and not cursor.has("quantities") and not cursor.next.senses:  # "The number 10".
         cursor.at += 1
-    elif len(word.text) == 1 and phrase.text == "letter":
-        cursor.at += 1
-    elif (
-        owned
-        and is_open(cursor, start)
-        and word.can_be("JJ", "VBN")
-        and not (
-            cursor.end("phrases")
-            or cursor.end("verbs")
-            or cursor.end("adjectives")
-            or cursor.end("links")
+    elif phrase.article in POSSESSIVES or phrase.role == "part":
+        posed = word.can_be("VBN") or (
+            word.can_be("JJ") and not cursor.has("phrases", "adjectives")
         )
-    ):
-        cursor.at += 1
-    elif owned and word.text in ("up", "down", "out") and not cursor.end("phrases"):
-        cursor.at += 1
+        posed = (
+            posed
+            and is_open(cursor, start)
+            and not cursor.has("links", "verbs.still", "verbs.wearing")
+        )
+        cursor.at += posed or (word.text in ("up", "down", "out") and not cursor.has("phrases"))
     if (end := cursor.end("words.own")) > cursor.end("phrases"):
         cursor.at = end - 1
         if cursor.word.text in ("it", "them", "him") or not noun_phrase(cursor):
-            cursor.at = end + (
-                cursor[end].text in ("back", "front", "top") and cursor[end - 1].text != "it"
-            )
+            cursor.at = end
     return cursor.at > start
-
-
-def wearer(phrase: NounPhrase) -> Subject | None:
-    """The person that a bare "red shirt" or "blonde hair" means."""
-    kind = phrase.kind
-    covers = kind and (kind.worn_on in ("upper", "lower", "whole") or is_a(kind, "hair"))
-    if not covers or phrase.owner or phrase.article in ("his", "her", "their", "my"):
-        return None
-    how: How = "wearing" if phrase.role == "garment" else "with"
-    worn = tuple(each for each in phrase.adjectives if each.is_pictured)
-    rest = conditions_of([each for each in phrase.adjectives if not each.is_pictured], False)
-    phrase = replace(phrase, adjectives=worn)
-    return Subject("person", (*rest, has(phrase, how)), "any", f"a person {how} {phrase.caption}")

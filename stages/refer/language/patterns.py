@@ -35,7 +35,7 @@ def longest(table: str, words: Sequence[Word], start: int) -> tuple[str, int] | 
 
     The table "words.idle" is the entry `idle` of the table `words`, alone.
     """
-    if start >= len(words):
+    if not 0 <= start < len(words):
         return None
     index = _index(table)
     found = [
@@ -51,9 +51,12 @@ def longest(table: str, words: Sequence[Word], start: int) -> tuple[str, int] | 
 def vocabulary() -> frozenset[str]:
     """Every word in an idiom that rmot understands. A verb is there in its plain form."""
     texts = [
-        text for name, table in _tables().items() if name != "unjudged" for text in table.values()
+        text
+        for name, table in _tables().items()
+        if name not in ("unjudged", "aligned")
+        for text in table.values()
     ]
-    return frozenset(re.findall(r"[a-z']+", re.sub(r"<\w+>", "", " ".join(texts))))
+    return frozenset(re.findall(r"[a-z'-]+", re.sub(r"<\w+>", "", " ".join(texts))))
 
 
 def _ends(pattern: Pattern, words: Sequence[Word], start: int) -> set[int]:

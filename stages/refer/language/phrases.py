@@ -3,21 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from stages.common.kinds import Kind
 from stages.refer.language import tree
-from stages.refer.language.adjectives import all_of, any_of
 from stages.refer.language.cursor import Cursor
-from stages.refer.language.noun_phrases import NounPhrase
-from stages.refer.language.tree import Condition, Count, For, Motion, Not, Subject
+from stages.refer.language.logic import all_of, any_of, tidied
+from stages.refer.language.nouns import NounPhrase
+from stages.refer.language.quantities import AGES
+from stages.refer.language.tree import Condition, For, Motion, Not, Subject
 
 _TIMELESS = (
     tree.Colour, tree.Size, tree.Look, tree.Has, tree.Is, tree.Rank, tree.During, tree.Unjudged,
 )  # fmt: skip
-_SAY_MOVING = {
-    "fast", "slow", "leftward", "rightward", "upward", "downward", "across", "towards", "away",
-    "against the flow", "with the flow", "up and down", "back and forth", "reversing",
-    "entering", "leaving",
-}  # fmt: skip
-_LINKS_SAY_MOVING = ("towards", "away", "following", "overtaking", "passing")
 _RIVALS = [
     {tree.Place("left"), tree.Place("right"), tree.Place("centre"), tree.Place("ahead")},
     {tree.Place("top"), tree.Place("bottom")},
@@ -37,6 +33,10 @@ class Host:
     parent: "Host | None" = None
     link: str = ""
     """How its parent relates to it."""
+
+    @property
+    def kind(self) -> Kind | None:
+        return self.phrase.kind
 
     @property
     def depth(self) -> int:
@@ -72,8 +72,6 @@ def combined(phrases: Sequence[Phrase]) -> list[Condition]:
     in_order = False
     last: Phrase | None = None
     for phrase in _clauses(phrases):
-        if last and last.is_negated and phrase.joint == "or":  # Neither, nor.
-            phrase = replace(phrase, joint="and", operators=phrase.operators | {"not"})
         if not (conditions := _operated(phrase)):
             continue
         rivals = groups and any({*groups[-1], *conditions} <= each for each in _RIVALS)
@@ -96,13 +94,13 @@ def _clauses(phrases: Sequence[Phrase]) -> list[Phrase]:
     """Join each verb with the places and manners that follow it, for "not", "then" and "for"."""
     clauses: list[Phrase] = []
     aside: list[Phrase] = []
-    for phrase in phrases:
+    for phrase in filter(lambda each: each.conditions or each.duration or each.operators, phrases):
         last = clauses[-1] if clauses else None
         follows = last and not phrase.joint and not phrase.is_verb and not phrase.operators
         if not last or not follows or (last.is_timeless and last.conditions):
             clauses.append(replace(phrase))
         elif not phrase.conditions:
-            last.duration = phrase.duration
+            last.duration = last.duration or phrase.duration
         elif phrase.is_timeless or last.joint == "or" or _is_beside_negation(last, phrase):
             aside.append(phrase)
         elif last.is_verb or last.operators == {"always"} or not last.conditions:
@@ -120,32 +118,14 @@ def _is_beside_negation(verb: Phrase, phrase: Phrase) -> bool:
 def _operated(phrase: Phrase) -> list[Condition]:
     conditions = tidied(phrase.conditions)
     if conditions and phrase.is_negated:
-        conditions = [Not(all_of(conditions))]
+        whole = all_of(conditions)
+        conditions = [
+            Not(each) for each in (whole.parts if isinstance(whole, tree.Or) else [whole])
+        ]
+    elif not conditions and "always" in phrase.operators and not phrase.duration:
+        return [For(None, AGES)]
     if phrase.duration:
         return [replace(phrase.duration, condition=all_of(conditions) if conditions else None)]
     if phrase.operators & {"always", "never"} and conditions and not phrase.is_timeless:
         return [tree.Always(all_of(conditions))]
     return conditions
-
-
-def tidied(conditions: Sequence[Condition]) -> list[Condition]:
-    """Without repeats, and without what another of them already says."""
-    kept = list(dict.fromkeys(conditions))
-    if Motion("moving") in kept and any(map(_says_moving, kept)):
-        kept.remove(Motion("moving"))
-    counts = [each for each in kept if isinstance(each, Count)]
-    if len(counts) == 2 and counts[1] == Count(2, None, True):  # "Three people together".
-        size = counts[0] if counts[0].together else Count(counts[0].least, counts[0].least, True)
-        kept = [size if each == counts[0] else each for each in kept if each != counts[1]]
-    return kept
-
-
-def _says_moving(condition: Condition) -> bool:
-    match condition:
-        case Motion(how):
-            return how in _SAY_MOVING
-        case tree.Relation(link):
-            return link in _LINKS_SAY_MOVING
-        case tree.Speed(least):
-            return bool(least)
-    return isinstance(condition, tree.Bearing)

@@ -19,7 +19,7 @@ _NEAR_SPEED, _NEAR_SECONDS, _NEAR_CLOCK = 0.15, 1.0, 300.0
 def quantity(cursor: Cursor) -> Condition | None:
     """Read the idiom of `[quantities]` here. A `For` has no condition yet; "always" gives None."""
     start = cursor.at
-    node, _, bound = (cursor.take("quantities") or "").partition(" ")
+    node, _, bound = cursor.take("quantities").partition(" ")
     if bound in ("always", "ages"):
         return For(None, AGES) if bound == "ages" else None
     words = cursor.words[start : cursor.at]
@@ -65,7 +65,7 @@ def _seconds(words: Sequence[Word], whole: Sequence[Word]) -> float:
         return sum(int(part) * 60**place for place, part in enumerate(stamp.split(":")[::-1]))
     total, start = 0.0, 0
     for at, word in enumerate(words):
-        if (unit := _unit(word)) and not (at + 1 < len(words) == at + 2 and words[-1].number):
+        if unit := _unit(word):
             total, start = total + _amount(words[start:at]) * unit, at + 1
     return total if start else _amount(words) * next(filter(None, map(_unit, whole)), 1)
 

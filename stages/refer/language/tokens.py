@@ -25,7 +25,7 @@ _REWRITES = [
     (r"\b(?:can't|cannot|won't)\b", "not"),
     (r"\b(is|are|was|were|do|does|did|has|have)n'?t\b", r"\1 not"),
     (r"\b(what|where|who|that|there)s\b", r"\1 's"),
-    (r"\b(wo)?mens\b", r"\1men 's"),
+    (r"\b((?:wo)?m[ae]n|someone|children)s\b", r"\1 's"),
     (r"(?<=\w) ?' ?(s|re|m|d|ll|ve)\b", r" '\1"),
     (r"^([^']*s)'(?= \w[^']*$)", r"\1 's"),
     (r"\bt[ -]?shirt", "t-shirt"),
@@ -63,7 +63,7 @@ def _named(character: str) -> str:
 def _unhyphenated(token: str) -> list[str]:
     """ "Light-blue" and "slow-moving" are idioms, but "hi-vis" and "long-sleeved" are words."""
     parts = token.split("-")
-    if len(parts) == 1 or senses(token):
+    if len(parts) == 1 or senses(token) or token in vocabulary():
         return [token]
     known = [part in vocabulary() or _verb(part) in vocabulary() for part in parts]
     if parts[0] == "non" or all(known) or (all(known[:-1]) and senses(parts[-1])):

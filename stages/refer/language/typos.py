@@ -19,7 +19,7 @@ _COMMON = 5000
 
 
 def is_word(word: str) -> bool:
-    return bool(_is_ours(word) or entry(word) or word in _new_words())
+    return bool(is_ours(word) or entry(word) or word in _new_words())
 
 
 def corrected(word: str) -> str:
@@ -36,7 +36,7 @@ def corrected(word: str) -> str:
         count = found.count if found else 0
         if len(word) == 3 and slip == 1:  # Nearly any three letters are one away from a word.
             continue
-        if _is_ours(other):
+        if is_ours(other):
             odds[other] = max(odds[other], slip * _OUR_WORD * max(count, _COMMON))
         elif count >= _COMMON:
             odds[other] = max(odds[other], slip * count)
@@ -49,7 +49,7 @@ def is_gibberish(word: str) -> bool:
     return word.isalpha() and len(word) > 3 and not is_word(word) and not is_pronounceable(word)
 
 
-def _is_ours(word: str) -> bool:
+def is_ours(word: str) -> bool:
     found = entry(word)
     forms = {word, *(found.lemmas.values() if found else ())}
     return bool(forms & vocabulary() or senses(word))

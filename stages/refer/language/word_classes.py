@@ -5,10 +5,11 @@ from stages.refer.language.cursor import Cursor
 
 _CLOSED = (
     "joints", "operators.not", "operators.never", "words.auxiliary", "words.relative",
-    "words.article", "words.preposition", "words.whose", "words.idle", "words.object",
+    "words.pronoun", "words.article", "words.preposition", "words.whose", "words.idle",
+    "words.object",
 )  # fmt: skip
-_VERBAL, _VERBAL_OF_MOVERS = 0.45, 0.15
-"""A word that may be a noun or a verb is a verb above this `Entry.verbal`."""
+LIKELY_VERB, POSSIBLE_VERB = 0.45, 0.15
+"""Values of `Entry.verbal`: "stretch" is above the first, and "bowl" hardly above the second."""
 
 
 def is_a(kind: Kind | None, *names: str) -> bool:
@@ -16,15 +17,30 @@ def is_a(kind: Kind | None, *names: str) -> bool:
 
 
 def is_mover(kind: Kind | None) -> bool:
-    return is_a(kind, "person", "animal", "vehicle")
+    return is_a(kind, "person", "animal", "vehicle") and kind is not None and kind.role == "thing"
 
 
 def is_open(cursor: Cursor, at: int) -> bool:
     """Whether it is a noun, verb, adjective or adverb of its own, and no word of grammar."""
     word = cursor[at]
-    if word.text in ("can", "down", "round", "well") and cursor.end("words.article", at - 1):
+    if word.text in ("can", "round") and cursor.has("words.article", at=at - 1):
         return True
-    return not word.reason and not any(cursor.end(table, at) for table in _CLOSED)
+    return not word.reason and not cursor.has(*_CLOSED, at=at)
+
+
+def is_known_verb(cursor: Cursor, at: int) -> bool:
+    return cursor[at].is_verb and cursor.has("verbs", "phrases", "links", at=at)
+
+
+def is_infinitive(cursor: Cursor) -> bool:
+    """Whether "to" is here as in "stops to look"."""
+    verb = cursor.next
+    if cursor.word.text != "to" or not verb.can_be("VB") or cursor.has("phrases"):
+        return False
+    likely = not verb.senses or verb.entry.verbal > POSSIBLE_VERB
+    return (
+        likely and is_open(cursor, cursor.at + 1) and not cursor.has("adjectives", at=cursor.at + 1)
+    )
 
 
 def is_verb_after(cursor: Cursor, at: int, kind: Kind | None, plural: bool) -> bool:
@@ -34,17 +50,19 @@ def is_verb_after(cursor: Cursor, at: int, kind: Kind | None, plural: bool) -> b
         return False
     if not word.is_noun or (word.can_be("VBG", "VBN", "VBD") and not word.senses):
         return True
-    if plural or cursor.end("words.article", at + 1) or cursor.end("words.object", at + 1):
+    if cursor.has("words.article", "words.object", at=at + 1) and cursor[at + 1].text != "that":
         return True
     if word.can_be("VBG"):
-        return is_mover(kind) or cursor.end("verbs", at) > 0
-    ours = cursor.end("verbs", at) or cursor.end("phrases", at) or cursor.end("links", at)
+        return is_mover(kind) or is_known_verb(cursor, at)
     if not word.can_be("VBZ"):
-        return is_mover(kind) and not word.senses and (ours > 0 or word.entry.verbal > _VERBAL)
-    if ours or cursor[at - 2].text in ("a", "an", "this", "that"):
+        likely = is_known_verb(cursor, at) or word.entry.verbal > LIKELY_VERB
+        return not word.senses and (plural or (is_mover(kind) and likely))
+    if is_known_verb(cursor, at) or cursor[at - 2].text in ("a", "an", "this", "that"):
         return True
-    person = is_a(kind, "person") and not word.senses
-    sure = not word.senses or (is_mover(kind) and not cursor[at - 2].is_noun and at > 1)
-    return person or (
-        sure and word.entry.verbal > (_VERBAL_OF_MOVERS if is_mover(kind) else _VERBAL)
-    )
+    if is_a(kind, "person") and not word.senses:
+        return True
+    if word.senses and not (
+        is_mover(kind) and cursor.has("words.article", "adjectives", at=at - 2)
+    ):
+        return False
+    return word.entry.verbal > (POSSIBLE_VERB if is_mover(kind) else LIKELY_VERB)

@@ -38,6 +38,14 @@ class Word:
     def senses(self) -> tuple[Kind, ...]:
         return () if self.reason else senses(self.text)
 
+    @property
+    def kind(self) -> Kind | None:
+        return self.senses[0] if self.senses else None
+
+    @property
+    def participle(self) -> str:
+        return self.entry.participle or self.text
+
     @cached_property
     def number(self) -> float | None:
         if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", self.text):
@@ -50,6 +58,9 @@ class Word:
         if self.reason:
             return frozenset()
         verbs = {f"{lemma}~" for tag, lemma in self.entry.lemmas.items() if tag.startswith("VB")}
+        if not self.entry.count and len(self.entry.lemmas) == 1:  # A verb too rare to be listed.
+            stem = re.sub("(ing|ed|es|s|e)$", "", self.text)
+            verbs |= {f"{stem}~", f"{stem}e~"}
         if self.text in ("left", "bit", "ground"):  # Rarely the past of "leave", "bite" or "grind".
             verbs = set()
         if self.number is not None:
