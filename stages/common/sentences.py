@@ -1,5 +1,6 @@
 """The sentences that users ask, typed or in a file."""
 
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -25,6 +26,11 @@ def read_sentences(typed: Sequence[str], file: Path | None = None) -> tuple[str,
     return sentences
 
 
+def is_emoji(character: str) -> bool:
+    """Symbols before U+2300, such as "©" and "°", are marks."""
+    return unicodedata.category(character) == "So" and "\u2300" <= character != "\ufffd"
+
+
 def _check(sentence: str) -> None:
     if len(sentence) > limits.SENTENCE_CHARACTERS:
         raise UsageError(
@@ -34,7 +40,7 @@ def _check(sentence: str) -> None:
     # Python keeps the bytes of an argument that it cannot decode as lone surrogates.
     if any("\ud800" <= character <= "\udfff" for character in sentence):
         raise UsageError("A sentence is not valid text. Set the terminal's encoding to UTF-8.")
-    if not any(character.isalnum() for character in sentence):
+    if not any(character.isalnum() or is_emoji(character) for character in sentence):
         problem = (
             f'The sentence "{sentence}" has no words' if sentence.strip() else "A sentence is empty"
         )

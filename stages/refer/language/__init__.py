@@ -8,7 +8,7 @@ from stages.common import kinds
 from stages.common.models.hub import MINILM, PINNED
 from stages.refer.language import dictionary
 from stages.refer.language.cursor import Cursor
-from stages.refer.language.doubts import capitalised_names, doubted, marked
+from stages.refer.language.doubts import capitalised_names, doubted, initials, marked
 from stages.refer.language.spelling import spell
 from stages.refer.language.subjects import subjects
 from stages.refer.language.tokens import tokens
@@ -45,8 +45,9 @@ def _read(sentence: str, zones: list[tuple[str, list[str]]]) -> Query:
     typed = tokens(sentence)
     slips: dict[str, str] = {}
     if (words := in_english(typed, zone_words)) is None or set(typed) <= names:
-        meant = {word: corrected(word) for word in typed if word not in zone_words | names}
+        kept = zone_words | names | initials(sentence)
+        meant = {word: corrected(word) for word in typed if word not in kept}
         slips = {word: right for word, right in meant.items() if right != word}
-        words = [Word(w) if w in zone_words else doubted(slips.get(w, w), names) for w in typed]
+        words = [Word(w) if w in kept - names else doubted(slips.get(w, w), names) for w in typed]
     cursor = Cursor(marked(words, zone_words), zones)
     return Query(sentence, tuple(subjects(cursor)), tuple(slips.items()))

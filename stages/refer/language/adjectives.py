@@ -44,9 +44,7 @@ def look(text: str) -> Adjective:
 def adjective(cursor: Cursor) -> Adjective | None:
     """Read whatever may describe a noun that follows."""
     word, start = cursor.word, cursor.at
-    if word.number and word.number > 1 and word.number % 1 == 0 and not cursor.has("quantities"):
-        return Adjective(cursor.step().text, (Count(int(word.number), None, False),))
-    if known := known_adjective(cursor):
+    if known := _count(cursor) or known_adjective(cursor):
         return known
     if cursor.take("words.portion"):
         return look(cursor.since(start))
@@ -74,6 +72,17 @@ def known_adjective(cursor: Cursor) -> Adjective | None:
         cursor.at = start
         return None
     return found
+
+
+def _count(cursor: Cursor) -> Adjective | None:
+    start, end = cursor.at, cursor.end("counts")
+    number = next((word.number for word in cursor.words[start:end] if word.number), 0)
+    if not number or number % 1 or cursor.has("quantities") or cursor.word.text == "one":
+        return None
+    n = int(number)
+    bounds = {"more": (n + 1, None), "fewer": (1, n - 1), "exactly": (n, n), "least": (n, None)}
+    count = Count(*bounds[cursor.take("counts")], together=False)
+    return Adjective(cursor.since(start), (count,))
 
 
 def is_colour(cursor: Cursor, at: int) -> bool:

@@ -18,8 +18,8 @@ from stages.common.models.hub import MINILM, PINNED, models_cache
 from stages.refer.language import dictionary
 
 _LAYERS = (8, 12)
-_SURE = 0.75
-"""A cosine. Among 88 trial words in a dozen languages, it parted wrong readings from right."""
+_SURE = {"nouns": 0.75, "grammar": 0.75, "adjectives": 0.65}
+"""Cosines. Among 100 trial words in a dozen languages, they parted wrong readings from right."""
 _COMMON = 1500
 """The least count in the dictionary of a noun that a word may be taken for."""
 _MOST_WORDS = 12
@@ -43,11 +43,8 @@ def aligned(sentence: str, words: list[str]) -> dict[str, tuple[str, str]]:
     centre = states.mean(0)
     own = _unit(_states(texts) - centre).reshape(len(words), 3, -1)
     cosines = (own @ _unit(states - centre).reshape(len(english), -1).T).max(1) / len(_LAYERS)
-    return {
-        w: english[row.argmax()]
-        for w, row in zip(words, cosines, strict=True)
-        if row.max() >= _SURE
-    }
+    best = [(english[row.argmax()], row.max()) for row in cosines]
+    return {w: found for w, (found, cos) in zip(words, best, strict=True) if cos >= _SURE[found[1]]}
 
 
 def _unit(states: Array) -> Array:

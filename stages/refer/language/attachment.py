@@ -54,11 +54,8 @@ def is_about(cursor: Cursor, host: Host, parent: Host) -> bool:
         return host.link != "object"
     if close:
         follows = word.text == "who" or (word.can_be("VBG") and host.link == "with")
-        return (
-            (follows
-            and mover
-            and not is_mover(parent.kind))
-            or (word.text == "who" and person and not parent_person)
+        return (follows and mover and not is_mover(parent.kind)) or (
+            word.text == "who" and person and not parent_person
         )
     meaning = cursor.meaning("phrases")
     if meaning.startswith(("Place", "Rank")):

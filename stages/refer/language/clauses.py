@@ -6,6 +6,7 @@ from typing import Any
 from stages.common.kinds import kinds
 from stages.refer.language.adjectives import Adjective
 from stages.refer.language.attachment import is_about, is_new_subject
+from stages.refer.language.complements import is_object
 from stages.refer.language.converses import done_by_us
 from stages.refer.language.cursor import Cursor
 from stages.refer.language.having import wearer
@@ -15,14 +16,27 @@ from stages.refer.language.nouns import NounPhrase
 from stages.refer.language.phrases import Host, Phrase, combined
 from stages.refer.language.predicates import predicate
 from stages.refer.language.prepositions import is_us
-from stages.refer.language.tree import Colour, Has, Is, Or, Rank, Relation, Subject, Unjudged, walk
+from stages.refer.language.tree import (
+    Colour,
+    Has,
+    Is,
+    Motion,
+    Or,
+    Rank,
+    Relation,
+    Subject,
+    Unjudged,
+    walk,
+)
 from stages.refer.language.word_classes import is_a, is_infinitive
+from stages.refer.language.words import Word
 from stages.refer.language.zones import is_zoned
 
 _DEEPEST = 4
 """Objects within objects. What is said beyond that depth goes to the last of them."""
 _LEADS = ("joints", "operators", "words.auxiliary", "words.relative", "words.idle")
 _CONTENT = ("phrases", "quantities", "links", "verbs", "adjectives")
+_EVENTS = [Motion(how) for how in ("entering", "leaving", "returning", "stopping", "starting")]
 _NOTHING_NEGATED = "Say what it is not."
 
 
@@ -35,10 +49,10 @@ def said_of(cursor: Cursor, host: Host) -> list[Phrase]:
     phrases = _whole(cursor, host)
     by_us = False
     while not cursor.done and (
-        not host.parent or is_about(cursor, host, host.parent) or _is_ordered(cursor, host)
+        not host.parent or is_about(cursor, host, host.parent) or _is_ordered(cursor, host, phrases)
     ):
         start = cursor.at
-        if _is_ordered(cursor, host):
+        if _is_ordered(cursor, host, phrases):
             by: Any = cursor.take("orders")
             phrases.append(Phrase([Rank(by, 0, 0)]))
             continue
@@ -60,6 +74,7 @@ def said_of(cursor: Cursor, host: Host) -> list[Phrase]:
             )
             phrases.append(Phrase([*doubts], operators=operators & {"always"}))
             break
+        verb = cursor.word
         phrase = (by_us and done_by_us(cursor)) or predicate(cursor, host, lead)
         if phrase.operators and phrases and not phrases[-1].is_timeless:  # "The whole time".
             phrases[-1].operators |= phrase.operators
@@ -68,10 +83,23 @@ def said_of(cursor: Cursor, host: Host) -> list[Phrase]:
             joint, operators = "and", operators | {"not"}
         phrase.joint, phrase.is_verb = joint, phrase.is_verb or bool(lead)
         phrase.operators |= operators
+        phrase.is_event = _is_event(phrase, verb)
+        if joint == "and" and phrases and _is_sequel(phrases[-1], phrase):
+            phrase.joint = "then"
         if phrase.is_negated and not (phrase.conditions or phrase.duration):
             phrase = Phrase([Unjudged(cursor.since(start), _NOTHING_NEGATED)])
         phrases.append(phrase)
     return phrases
+
+
+def _is_event(phrase: Phrase, verb: Word) -> bool:
+    finite = verb.can_be("VBZ") and not verb.can_be("VBG") and phrase.is_verb
+    return not phrase.operators and (finite or any(c in _EVENTS for c in phrase.conditions))
+
+
+def _is_sequel(before: Phrase, phrase: Phrase) -> bool:
+    plain = not (before.operators or phrase.operators or before.is_timeless or phrase.is_timeless)
+    return plain and phrase.is_verb and (before.is_event or phrase.is_event)
 
 
 def _whole(cursor: Cursor, host: Host) -> list[Phrase]:
@@ -84,10 +112,11 @@ def _whole(cursor: Cursor, host: Host) -> list[Phrase]:
     return [Phrase([Relation("part of", (host.other(cursor, whole, "near"),))])]
 
 
-def _is_ordered(cursor: Cursor, host: Host) -> bool:
+def _is_ordered(cursor: Cursor, host: Host, phrases: list[Phrase]) -> bool:
     """Whether "from the left" is here, after an ordinal."""
-    ranks = [c for a in host.phrase.adjectives for c in a.conditions if isinstance(c, Rank)]
-    return any(rank.by == "first" for rank in ranks) and cursor.has("orders")
+    said: list[Adjective | Phrase] = [*host.phrase.adjectives, *phrases[-1:]]
+    ranks = [c for each in said for c in each.conditions if isinstance(c, Rank)]
+    return cursor.has("orders") and any(rank.by == "first" for rank in ranks)
 
 
 def _lead_in(cursor: Cursor, host: Host) -> tuple[str, str, set[str]]:
@@ -105,6 +134,8 @@ def _lead_in(cursor: Cursor, host: Host) -> tuple[str, str, set[str]]:
             and cursor.end("phrases") <= cursor.at + 1
         ):
             cursor.at, lead = cursor.at + 1, "is" if "get~" in cursor.word.keys else "who"
+        elif word == "without" and not is_object(cursor, cursor.at + 1):  # "Without stopping".
+            cursor.at, lead, operators = cursor.at + 1, "who", operators ^ {"not"}
         elif is_infinitive(cursor) or (cursor.has("words.pronoun") and refers):
             cursor.at, lead = cursor.at + 1, "who"
         elif not end or rival > end or (rival == end and table != "joints"):

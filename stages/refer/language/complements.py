@@ -72,7 +72,11 @@ def takes_preposition(cursor: Cursor, sort: str, has_object: bool) -> bool:
     word, end = cursor.word.text, cursor.end("words.preposition")
     if not end or word in _NEVER_OF_THE_VERB or cursor.has("quantities") or is_zoned(cursor):
         return False
-    if cursor.end("links") > end or cursor.end("words.idle") > end:
+    if (
+        cursor.meaning("phrases").startswith("Count")
+        or cursor.end("links") > end
+        or cursor.end("words.idle") > end
+    ):
         return False
     if is_us(cursor, end) or (cursor.has("words.object", at=end) and cursor[end].text != "her"):
         return sort not in ("travel", "gait")
@@ -84,10 +88,12 @@ def takes_preposition(cursor: Cursor, sort: str, has_object: bool) -> bool:
     if word == "in" and (phrase.role == "garment" or not phrase.noun):
         return False
     if sort in ("travel", "gait"):
-        return not (cursor.has("links") or word in _PLACING or is_scenery(phrase))
+        linked = cursor.has("links") and (word, sort) != ("over", "travel")
+        return not (linked or word in _PLACING or is_scenery(phrase))
     if word not in _PLACING:
         return True
-    own = phrase.role == "part" or phrase.article in POSSESSIVES
+    aimed = word == "at" and is_mover(phrase.kind)
+    own = aimed or phrase.role == "part" or phrase.article in POSSESSIVES
     if sort == "posture" or (has_object and word != "with" and not own):
         return False
     return word in ("at", "with") or not (phrase.senses and is_scenery(phrase))

@@ -9,6 +9,7 @@ from stages.refer.language.noun_phrases import noun_phrase, peek
 from stages.refer.language.phrases import Host, Phrase
 from stages.refer.language.prepositions import is_scenery
 from stages.refer.language.tree import Action, Condition, Motion, Relation, Subject
+from stages.refer.language.ways import ways
 from stages.refer.language.word_classes import is_open
 
 _OF_US = {
@@ -39,15 +40,17 @@ def done_by_other(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
     )
     if (lead == "is" and not asked) or not opens or word.text in ("who", "what", "which", "that"):
         return None
-    if (phrase := noun_phrase(cursor)) and phrase.noun:
-        other = host.other(cursor, phrase, "object")
+    if (phrase := noun_phrase(cursor)) and (phrase.noun or phrase.number == "many"):
+        other = host.other(cursor, phrase.like(host.phrase), "object")
         noun_end = cursor.at
         cursor.skip("words.auxiliary", "words.idle")
         is_verb = cursor.word.is_verb and is_open(cursor, cursor.at)
         if is_verb or cursor.at > noun_end or asked:
+            moves = cursor.has("verbs") and not cursor.has("verbs.still", "verbs.posture")
             link, doing = _verb_and_link(cursor, is_verb)
             if (link or doing) and not is_object(cursor, cursor.at):
-                return Phrase([_relation(link or "near", other, doing)], is_verb=True)
+                going = ways(cursor, host) if moves else []
+                return Phrase([_relation(link or "near", other, doing), *going], is_verb=True)
     cursor.at = start
     return None
 
@@ -55,16 +58,19 @@ def done_by_other(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
 def passive(cursor: Cursor, host: Host) -> Phrase | None:
     """Read "carried by a woman"."""
     start, verb = cursor.at, cursor.word
-    if not verb.can_be("VBN") or cursor.next.text != "by" or cursor.end("phrases") > start + 2:
+    by = start + 1 + (cursor.next.text != "by" and cursor.has("words.particle", at=start + 1))
+    if not verb.can_be("VBN") or cursor[by].text != "by" or cursor.end("phrases") > by + 1:
         return None
-    link, ahead = cursor.meaning("converses"), peek(cursor, start + 2)
+    link, ahead = cursor.meaning("converses"), peek(cursor, by + 1)
     if not ahead or is_scenery(ahead, "near") or cursor.end("links") > start + 1:
         return None
     if not link and (verb.can_be("VB") or cursor.has("verbs.still", "verbs.posture", "phrases")):
         return None  # "Parked by the bus".
-    cursor.at += 2
+    cursor.at = by
+    words = f"{verb.participle} {cursor.since(start + 1)}".strip()
+    cursor.at += 1
     noun_phrase(cursor)
-    doing: list[Condition] = [] if link else [Action(verb.participle)]
+    doing: list[Condition] = [] if link else [Action(words)]
     other = host.other(cursor, ahead.like(host.phrase), "near")
     return Phrase([_relation(link or "near", other, doing)], is_verb=True)
 

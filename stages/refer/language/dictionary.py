@@ -95,7 +95,8 @@ def _shards() -> dict[str, dict[str, Any]]:
     for lemma in sorted(inflections, key=lambda lemma: counts[lemma]):  # The commonest wins.
         forms = inflections[lemma]
         if "VBD" in forms:  # The table leaves out a participle that is the same as the past.
-            forms.setdefault("VBN", forms["VBD"])
+            regular = [word for word in forms["VBD"] if word.endswith("ed")]
+            forms["VBN"] = (*forms.get("VBN", forms["VBD"]), *regular)
         for tag, spellings in forms.items():
             for word in spellings:
                 lemmas[word][tag] = lemma

@@ -40,6 +40,12 @@ def capitalised_names(sentence: str) -> set[str]:
     return names
 
 
+def initials(sentence: str) -> set[str]:
+    """The "NYPD" of "an NYPD car", which is neither a slip nor gibberish."""
+    found = [] if sentence.isupper() else re.findall(r"\b[A-Z]{2,5}\b", sentence)
+    return {word.lower() for word in found}
+
+
 def _is_ordinary(word: str) -> bool:
     found = entry(word)
     return is_ours(word) or bool(found and found.lemmas)

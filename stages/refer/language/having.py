@@ -8,7 +8,7 @@ from stages.refer.language.colours import colours
 from stages.refer.language.cursor import Cursor
 from stages.refer.language.logic import all_of, any_of
 from stages.refer.language.noun_phrases import noun_phrase, peek
-from stages.refer.language.nouns import POSSESSIVES, NounPhrase, named
+from stages.refer.language.nouns import POSSESSIVES, NounPhrase, named, usual_roles
 from stages.refer.language.phrases import Host, Phrase
 from stages.refer.language.tree import (
     Action,
@@ -106,9 +106,7 @@ def _had(cursor: Cursor, host: Host, phrase: NounPhrase, how: How) -> Condition:
     elif how == "with" and is_mover(phrase.kind) and not phrase.may_be("part"):
         return Relation("near", (host.other(cursor, phrase, "with"),))
     elif how == "with":
-        phrase = phrase.preferring(
-            *(["garment"] * (not is_a(host.kind, "animal", "vehicle"))), "part"
-        )
+        phrase = phrase.preferring(*usual_roles(host.kind))
     start = cursor.at
     if cursor.word.text in ("that", "which") or phrase.noun in ("thing", "clothing"):
         cursor.skip("words.relative", "words.auxiliary")
@@ -154,7 +152,9 @@ def _is_placed(cursor: Cursor, phrase: NounPhrase) -> bool:
             and is_open(cursor, start)
             and not cursor.has("links", "verbs.still", "verbs.wearing")
         )
-        cursor.at += posed or (word.text in ("up", "down", "out") and not cursor.has("phrases"))
+        cursor.at += posed
+        particles = ("up", "down", "out", "back") if posed else ("up", "down", "out")
+        cursor.at += cursor.word.text in particles and not cursor.has("phrases")
     if (end := cursor.end("words.own")) > cursor.end("phrases"):
         cursor.at = end - 1
         if cursor.word.text in ("it", "them", "him") or not noun_phrase(cursor):

@@ -55,7 +55,12 @@ def name_end(cursor: Cursor, at: int) -> int:
             continue
         # "The horse jumps" and "a zebra crossing the road" are no names.
         last = words[-1]
-        acts = last.can_be("VBZ") and is_mover(words[-2].kind) and is_known_verb(cursor, end - 1)
+        doing = last.can_be("VBG") and is_a(words[-2].kind, "person") and at <= 1
+        acts = (
+            (last.can_be("VBZ") or doing)
+            and is_mover(words[-2].kind)
+            and is_known_verb(cursor, end - 1)
+        )
         if not acts and not (last.can_be("VBG", "VBZ") and cursor[end].text in ("a", "an", "the")):
             return end
     return at + 1 if cursor[at].senses and is_open(cursor, at) else 0
@@ -74,7 +79,7 @@ def _pronoun(cursor: Cursor) -> NounPhrase:
 def _describes(cursor: Cursor) -> bool:
     """Whether a word that might be a noun is an adjective here."""
     word, at = cursor.word, cursor.at
-    if is_colour(cursor, at) or word.number is not None:
+    if is_colour(cursor, at) or cursor.has("counts"):
         return True
     if any(kind.role == "garment" for kind in word.senses) and at and cursor[at - 1].text != "the":
         return cursor.end("adjectives") > at + 1  # "A pink top", but "the top left donut".

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from stages.refer.language.adjectives import Adjective, adjective
+from stages.refer.language.adjectives import Adjective, adjective, look
 from stages.refer.language.cursor import Cursor
 from stages.refer.language.heads import head
-from stages.refer.language.nouns import POSSESSIVES, NounPhrase, named
+from stages.refer.language.nouns import POSSESSIVES, NounPhrase, named, usual_roles
 from stages.refer.language.tree import Count
 from stages.refer.language.word_classes import is_a, is_open
 
@@ -50,8 +50,7 @@ def _owned(cursor: Cursor, owner: NounPhrase) -> NounPhrase | None:
     if not owned or not owned.noun:
         cursor.at = start
         return None
-    if animate:
-        owned = owned.preferring(*(["garment"] * is_a(owner.kind, "person")), "part")
+    owned = owned.preferring(*usual_roles(owner.kind))
     return replace(owned, owner=owner, number="many" if owned.number == "many" else owner.number)
 
 
@@ -68,7 +67,7 @@ def _simple(cursor: Cursor, articles: list[str]) -> NounPhrase | None:
             cursor.skip("words.idle")
         if joint in ("", ",") and (phrase := head(cursor, bool(adjectives))):
             break
-        if joint in ("then", "after") or not (found := adjective(cursor)):
+        if joint in ("then", "after", "while") or not (found := adjective(cursor)):
             break
         adjectives.append(replace(found, joint=joint))
         ends.append(cursor.at)
@@ -77,9 +76,9 @@ def _simple(cursor: Cursor, articles: list[str]) -> NounPhrase | None:
     if phrase is None:
         return None
     number: Any = "one" if _DEFINITE & set(articles) and phrase.number == "any" else phrase.number
-    if _EVERY & set(articles) or any(
-        each.has(Count) and each.text != "lone" for each in adjectives
-    ):
+    if phrase.role == "garment":  # "A pair of jeans" is one thing.
+        adjectives = [each for each in adjectives if each.text != "pair of"]
+    if _EVERY & set(articles) or any(map(_is_several, adjectives)):
         number = "many"
     article = articles[-1] if articles else ""
     phrase = phrase.preferring("garment", "part") if article in ("his", "her") else phrase
@@ -88,12 +87,18 @@ def _simple(cursor: Cursor, articles: list[str]) -> NounPhrase | None:
     return replace(phrase, number=number, article=article, adjectives=tuple(adjectives))
 
 
+def _is_several(adjective: Adjective) -> bool:
+    return any(isinstance(each, Count) and each.most != 1 for each in adjective.conditions)
+
+
 def _is_article(cursor: Cursor, before: list[str]) -> bool:
     """With the "one of" in "one of the dogs", and the "one" in "one wheel"."""
     word, following = cursor.word, cursor.next
     if word.text == "one":
-        numeral = following.senses and not following.is_verb and not before
+        numeral = following.senses and not following.can_be("VBG", "VBZ") and not before
         return (following.text == "of" and not before) or bool(numeral)
+    if word.text == "all" and before:  # "An all white goat".
+        return False
     if word.text == "of":
         return bool(before) and before[-1] not in ("the", "a", "'s")
     # "What the cat is lying on" and "that a man holds" are clauses.
@@ -110,9 +115,13 @@ def _without_noun(
     cursor: Cursor, adjectives: list[Adjective], ends: list[int], articles: list[str]
 ) -> tuple[NounPhrase | None, list[Adjective]]:
     """The head and adjectives of a phrase whose words might all be adjectives: "a red light"."""
+    owned = bool(articles) and articles[-1] in ("'s", *POSSESSIVES)
     for last in reversed(range(len(adjectives))):
         at = ends[last + 1] - 1
         word = cursor[at]
+        if adjectives[last].text in ("left hand", "right hand"):
+            cursor.at = at + 1
+            return named("hand"), [*adjectives[:last], look(cursor[at - 1].text)]
         if adjectives[last].text != word.text or word.reason or word.number is not None:
             continue
         if adjectives[last].is_colour:
@@ -120,7 +129,7 @@ def _without_noun(
                 word.text != "light" or articles[-1] != "the" or last > 0
             )
         elif cursor.has("adjectives", at=at):
-            is_noun = bool(word.senses and (articles or last))
+            is_noun = bool(word.senses and (articles or last)) or (owned and word.is_noun)
         else:
             is_noun = bool(word.senses) or (
                 word.is_noun and bool(articles) and not word.can_be("VBG")

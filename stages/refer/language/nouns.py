@@ -70,6 +70,13 @@ class NounPhrase:
         return "held by" if self.role == "thing" and is_a(owner.kind, "person") else "part of"
 
 
+def usual_roles(owner: Kind | None) -> tuple[str, ...]:
+    """What a thing that it has is likely to be: a man's boot is a garment, and a car's a part."""
+    if owner is None or owner.name == "thing" or is_a(owner, "person"):
+        return ("garment",)
+    return ("part",)
+
+
 def named(text: str) -> NounPhrase:
     """A noun alone."""
     if found := senses(text):

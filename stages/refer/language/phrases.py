@@ -57,6 +57,8 @@ class Phrase:
     operators: set[str] = field(default_factory=set)
     """Keys of `[operators]`."""
     duration: For | None = None
+    is_event: bool = False
+    """Whether it is over before the next begins: "gets up (and walks away)"."""
 
     @property
     def is_timeless(self) -> bool:

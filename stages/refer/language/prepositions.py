@@ -43,6 +43,8 @@ def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
         or (word.can_be("VBN") and cursor.next.text == "by" and end == start + 1)
     ):
         return None
+    if cursor[end].text in ("him", "them"):
+        return setting(cursor, table)
     plain = word.text if end == start + 1 else ""
     if plain == "in" and (
         ahead.role == "garment" or (ahead.may_be("garment") and is_a(host.kind, "person"))

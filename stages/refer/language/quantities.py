@@ -6,7 +6,16 @@ from stages.refer.language.cursor import Cursor
 from stages.refer.language.tree import Condition, During, For, Speed
 from stages.refer.language.words import Word
 
-_SECONDS = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600}  # fmt: skip
+_SECONDS = {
+    "s": 1,
+    "sec": 1,
+    "second": 1,
+    "min": 60,
+    "minute": 60,
+    "h": 3600,
+    "hr": 3600,
+    "hour": 3600,
+}
 _KMH = {"mph": 1.609344, "miles": 1.609344, "mps": 3.6, "metres": 3.6, "meters": 3.6}
 _VAGUE = {"half": 0.5, "couple": 2, "few": 3, "several": 3}
 _NOON = 12 * 3600

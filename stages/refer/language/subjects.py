@@ -65,7 +65,7 @@ def _fronted(cursor: Cursor) -> list[Phrase]:
         leads = cursor.has("words.preposition") and not cursor.has(
             "adjectives", "verbs.with", "verbs.without"
         )
-        if not (placed or leads):
+        if not (placed or leads) or cursor.has("counts", at=start):
             cursor.at = start
             break
         phrases.append(predicate(cursor, Host(NounPhrase(), complete), ""))
@@ -76,7 +76,7 @@ def _fronted(cursor: Cursor) -> list[Phrase]:
 
 
 def _head(cursor: Cursor) -> NounPhrase:
-    if not cursor.has("words.article") and not _is_name(cursor):
+    if not cursor.has("words.article", "counts") and not _is_name(cursor):
         cursor.skip("words.idle")
     phrase = noun_phrase(cursor)
     if phrase is None:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from stages.common.kinds import senses
+from stages.common.sentences import is_emoji
 from stages.refer.language.dictionary import entry
 from stages.refer.language.patterns import vocabulary
 
@@ -29,6 +30,7 @@ _REWRITES = [
     (r"(?<=\w) ?' ?(s|re|m|d|ll|ve)\b", r" '\1"),
     (r"^([^']*s)'(?= \w[^']*$)", r"\1 's"),
     (r"\bt[ -]?shirt", "t-shirt"),
+    (r"\b(upside) (down)\b|\b(hi|high) (vis|viz)\b", r"\1\3-\2\4"),
 ]
 _TOKEN = re.compile(
     r"\d+(?::\d\d)+|\d+\.\d+|(?<= )'(?:s|re|m|d|ll|ve)\b|o'clock|[,;&]"
@@ -52,7 +54,7 @@ def tokens(sentence: str) -> list[str]:
 
 def _named(character: str) -> str:
     """An emoji's name."""
-    if unicodedata.category(character) != "So" or character < "\u2300":
+    if not is_emoji(character):
         return character
     name = unicodedata.name(character, "").lower()
     if name.endswith((" circle", " square")):  # These stand for their colours.

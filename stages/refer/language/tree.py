@@ -81,7 +81,7 @@ class Look:
 
 @dataclass(frozen=True)
 class Has:
-    """Something worn, carried, or part of it. Its conditions are `Colour`, `Look` and their logic."""
+    """Something worn, carried, or part of it. Its conditions are `Colour`s, `Look`s and logic."""
 
     thing: Subject
     how: Literal["wearing", "carrying", "with"]
@@ -242,7 +242,7 @@ def to_json(node: Any) -> Any:
 
 
 def walk(node: Query | Subject | Condition) -> Iterator[Query | Subject | Condition]:
-    """A node and all below it, each before its own parts. Other objects' conditions are included."""
+    """A node and all below it, other objects included, each before its own parts."""
     yield node
     for field in fields(node):
         value: Any = getattr(node, field.name)

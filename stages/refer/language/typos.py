@@ -14,6 +14,7 @@ _OUR_WORD = 20
 """A word for what rmot judges, against another that is as frequent."""
 _CLEAR = 4
 """The best correction against the next."""
+_LONGEST = 25
 _COMMON = 5000
 """The least count of a correction that is not one of rmot's own words."""
 
@@ -28,7 +29,11 @@ def corrected(word: str) -> str:
     >>> corrected("rde"), corrected("ride"), corrected("hoodie")
     ('red', 'ride', 'hoodie')
     """
-    if len(word) not in range(3, 25) or not (word.isascii() and word.isalpha()) or is_word(word):
+    if (
+        len(word) not in range(3, _LONGEST)
+        or not (word.isascii() and word.isalpha())
+        or is_word(word)
+    ):
         return word
     odds: dict[str, float] = defaultdict(float)
     for other, slip in _neighbours(word):
@@ -46,7 +51,10 @@ def corrected(word: str) -> str:
 
 def is_gibberish(word: str) -> bool:
     """Up to three letters may be initials, as on a van."""
-    return word.isalpha() and len(word) > 3 and not is_word(word) and not is_pronounceable(word)
+    if not word.isalpha() or len(word) <= 3 or is_word(word) or is_pronounceable(word):
+        return False
+    cuts = range(4, min(len(word) - 3, _LONGEST))
+    return not any(entry(word[:cut]) and entry(word[cut:]) for cut in cuts)  # "Waterskiing".
 
 
 def is_ours(word: str) -> bool:
@@ -61,8 +69,9 @@ def _neighbours(word: str) -> list[tuple[str, int]]:
     likely = [word[1] + word[0] + word[2:]]
     likely += [a + b[1] + b[0] + b[2:] for a, b in cuts if len(b) > 1]
     likely += [a + a[-1] + b for a, b in cuts] + [a + b[1:] for a, b in cuts if b[:1] == a[-1]]
+    drops = (0, 1) if len(word) > 4 else (0,)  # A short word with a wrong letter is anyone's guess.
     other = [a + b[1:] for a, b in cuts if b]
-    other += [a + c + b[drop:] for a, b in cuts for c in ascii_lowercase for drop in (0, 1)]
+    other += [a + c + b[drop:] for a, b in cuts for c in ascii_lowercase for drop in drops]
     slips = [(each, _LIKELY_SLIP) for each in likely] + [(each, 1) for each in other]
     return [(each, slip) for each, slip in slips if entry(each) or each in vocabulary()]
 

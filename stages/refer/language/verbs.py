@@ -27,12 +27,12 @@ def verb_phrase(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
     if sort == "still" and not (acts_on and word.entry.participle == "parking"):
         return Phrase([Motion("still")], is_verb=True)
     moving: list[Condition] = [Motion("moving")] if sort in ("travel", "gait") else []
-    going = ways(cursor, host) if sort in _MOVING and not acts_on else []
+    going = ways(cursor, host) if sort in _MOVING[:-1] and not acts_on else []
     if sort == "travel" and not acts_on and (going or not takes_preposition(cursor, sort, False)):
         return Phrase([*moving, *going], is_verb=True)
     # "Who jumped" is jumping, but "who is covered in snow" is not covering.
     passive = word.can_be("VBN") and not word.can_be("VBG") and lead != "who" and not acts_on
-    passive = passive and sort not in _MOVING and (lead == "is" or not word.can_be("VB"))
+    passive = passive and sort not in _MOVING[:-1] and (lead == "is" or not word.can_be("VB"))
     rest = cursor.at
     target = None if going else complements(cursor, host, sort)
     words = f"{word.text if passive else word.participle} {cursor.since(rest)}".strip()
@@ -61,7 +61,12 @@ def _had(cursor: Cursor, host: Host) -> Phrase | None:
     start, word = cursor.at, cursor.word
     how: Any = cursor.take("verbs")
     ahead = peek(cursor, cursor.at)
-    if not ahead or (how == "carrying" and ahead.role == "part" and is_a(ahead.kind, "hand")):
+    # "Holding hands" and "having a fight" are things done.
+    if (
+        not ahead
+        or is_a(ahead.kind, "hand") * (how == "carrying")
+        or (word.text == "having" and not ahead.senses)
+    ):
         cursor.at = start
         return None
     lead = cursor.since(start)

@@ -16,10 +16,9 @@ _TURNS = [Motion("turning left"), Motion("turning right")]
 
 def geometry(cursor: Cursor, host: Host) -> Phrase | None:
     """Read an idiom of `[phrases]`, unless its words run on: "on the right horse"."""
-    word = cursor.word
     if not cursor.has("phrases") or _runs_on(cursor, host):
         return None
-    is_verb = word.can_be("VBG") or (word.is_verb and not cursor.has("adjectives"))
+    is_verb = _is_verb(cursor)
     conditions = meant(cursor.take("phrases"))
     first = conditions[0]
     if (
@@ -34,6 +33,10 @@ def geometry(cursor: Cursor, host: Host) -> Phrase | None:
     return Phrase(conditions, is_verb=is_verb and not isinstance(first, Place))
 
 
+def _is_verb(cursor: Cursor) -> bool:
+    return cursor.word.can_be("VBG") or (cursor.word.is_verb and not cursor.has("adjectives"))
+
+
 def _runs_on(cursor: Cursor, host: Host) -> bool:
     start, end, link_end = cursor.at, cursor.end("phrases"), cursor.end("links")
     if link_end >= end and peek(cursor, link_end) and not is_us(cursor, link_end):
@@ -44,7 +47,7 @@ def _runs_on(cursor: Cursor, host: Host) -> bool:
         return True
     if not host.phrase.noun and not host.parent:  # The subject may yet follow.
         return False
-    if end == start + 1 and cursor.word.is_verb and not cursor.has("adjectives"):
+    if end == start + 1 and _is_verb(cursor):
         return is_object(cursor, end) or is_colour(cursor, end)  # "Turns the page", "turns green".
     if cursor.has("words.preposition", at=end - 1):
         return is_object(cursor, end)

@@ -55,6 +55,8 @@ def is_verb_after(cursor: Cursor, at: int, kind: Kind | None, plural: bool) -> b
     if word.can_be("VBG"):
         return is_mover(kind) or is_known_verb(cursor, at)
     if not word.can_be("VBZ"):
+        if is_a(kind, "person") and word.entry.verbal > POSSIBLE_VERB and cursor[at + 1].senses:
+            return True  # "Man play football".
         likely = is_known_verb(cursor, at) or word.entry.verbal > LIKELY_VERB
         return not word.senses and (plural or (is_mover(kind) and likely))
     if is_known_verb(cursor, at) or cursor[at - 2].text in ("a", "an", "this", "that"):
