@@ -54,7 +54,7 @@ def main() -> None:
             if options.verbose and not whole:
                 print(f"{query.sentence}\n   read   {found}\n   meant  {right[0]}")
         print(
-            f"{name}: of {len(expected)} sentences, {subjects} right subjects, {wholes} right in all"
+            f"{name}: {len(expected)} sentences, {subjects} subjects right, {wholes} all right"
         )
 
 

@@ -1,6 +1,7 @@
 """Reading a noun with the words before it: "the two big brown dogs", "the rider's boots"."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from stages.refer.language.adjectives import Adjective, adjective, look
@@ -19,23 +20,26 @@ _MOST_ADJECTIVES = 20
 
 def noun_phrase(cursor: Cursor) -> NounPhrase | None:
     """Read one, if one begins here."""
-    start = cursor.at
-    phrase = _simple(cursor, [])
-    for _ in range(_MOST_OWNERS):
-        if not (phrase and phrase.noun and (owned := _owned(cursor, phrase))):
-            break
-        phrase = owned
-    if phrase is None:
-        cursor.at = start
+    phrase, cursor.at = _read(cursor, cursor.at)
     return phrase
 
 
 def peek(cursor: Cursor, at: int) -> NounPhrase | None:
     """The noun phrase at `at`, without moving. At 0, the end of no idiom, there is none."""
-    here, cursor.at = cursor.at, at
-    phrase = noun_phrase(cursor) if at else None
-    cursor.at = here
-    return phrase
+    return _read(cursor, at)[0] if at else None
+
+
+@lru_cache(maxsize=64)
+def _read(cursor: Cursor, start: int) -> tuple[NounPhrase | None, int]:
+    """The phrase and its end. Many rules look ahead at the same one."""
+    here, cursor.at = cursor.at, start
+    phrase = _simple(cursor, [])
+    for _ in range(_MOST_OWNERS):
+        if not (phrase and phrase.noun and (owned := _owned(cursor, phrase))):
+            break
+        phrase = owned
+    end, cursor.at = cursor.at if phrase else start, here
+    return phrase, end
 
 
 def _owned(cursor: Cursor, owner: NounPhrase) -> NounPhrase | None:

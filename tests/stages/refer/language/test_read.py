@@ -39,9 +39,9 @@ def test_the_development_sentences_are_read_as_meant():
         ("o carro branco", "car: white"),
         ("czerwony samochód", "car: red"),
         ("赤い車", "car: red"),
-        ("женщина с чемоданом", "woman: with (suitcase)"),
+        ("чемодан под столом", "suitcase: under (table)"),
         ("siyah kedi", "cat: black"),
-        ("der Hund mit dem Verdacht", 'dog: cannot judge "verdacht"'),
+        ("der Hund von gestern", 'dog: cannot judge "gestern"'),
     ],
 )
 def test_other_languages(sentence, expected):
