@@ -53,9 +53,7 @@ def main() -> None:
             wholes += (whole := canonical(found) in map(canonical, right))
             if options.verbose and not whole:
                 print(f"{query.sentence}\n   read   {found}\n   meant  {right[0]}")
-        print(
-            f"{name}: {len(expected)} sentences, {subjects} subjects right, {wholes} all right"
-        )
+        print(f"{name}: {len(expected)} sentences, {subjects} subjects right, {wholes} all right")
 
 
 if __name__ == "__main__":

@@ -6,16 +6,16 @@ from pathlib import Path
 from schemas.hashing import hash_files, hash_value
 from stages.common import kinds
 from stages.common.models.hub import MINILM, PINNED
-from stages.refer.language import dictionary
-from stages.refer.language.cursor import Cursor
-from stages.refer.language.doubts import capitalised_names, doubted, initials, marked
+from stages.refer.language.foreign.translation import in_english
+from stages.refer.language.grammar.cursor import Cursor
+from stages.refer.language.grammar.subjects import subjects
+from stages.refer.language.lexicon import dictionary
+from stages.refer.language.lexicon.doubts import capitalised_names, doubted, initials, marked
+from stages.refer.language.lexicon.tokens import tokens
+from stages.refer.language.lexicon.typos import corrected
+from stages.refer.language.lexicon.words import Word
 from stages.refer.language.spelling import spell
-from stages.refer.language.subjects import subjects
-from stages.refer.language.tokens import tokens
-from stages.refer.language.translation import in_english
 from stages.refer.language.tree import Query, to_json, walk
-from stages.refer.language.typos import corrected
-from stages.refer.language.words import Word
 
 __all__ = ["Query", "read", "revision", "spell", "to_json", "walk"]
 
@@ -33,7 +33,7 @@ def read(sentences: Sequence[str], zones: Sequence[str] = ()) -> list[Query]:
 def revision() -> str:
     """A hash of all the data that decides a reading."""
     folder = Path(__file__).parent
-    files = [*folder.glob("*/*.toml"), *folder.glob("*/*.txt")]
+    files = [*folder.rglob("*.toml"), *folder.rglob("*.txt")]
     return hash_value(
         [hash_files(folder, files), dictionary.revision(), kinds.revision(), PINNED[MINILM]]
     )

@@ -1,0 +1,1 @@
+"""Other languages, which are put into English before they are parsed."""

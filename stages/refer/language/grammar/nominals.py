@@ -1,0 +1,85 @@
+"""A noun, with what has been said before it."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from stages.common.kinds import Kind, is_plural, senses
+from stages.refer.language.grammar.adjectives import Adjective, conditions_of, text_of
+from stages.refer.language.grammar.word_classes import is_a, is_mover
+from stages.refer.language.lexicon.words import Word
+from stages.refer.language.tree import Link, Relation, Subject
+
+POSSESSIVES = ("his", "her", "its", "their", "my", "your", "our")
+
+
+@dataclass(frozen=True)
+class NounPhrase:
+    noun: str = ""
+    """In the singular. It is "" in "the red one" and "the nearest", which name no kind."""
+    text: str = "thing"
+    """The noun as it was written."""
+    senses: tuple[Kind, ...] = ()
+    number: Literal["one", "many", "any"] = "any"
+    article: str = ""
+    adjectives: tuple[Adjective, ...] = ()
+    owner: "NounPhrase | None" = None
+
+    @property
+    def kind(self) -> Kind | None:
+        return self.senses[0] if self.senses else None
+
+    @property
+    def role(self) -> str:
+        return self.kind.role if self.kind else ""
+
+    def may_be(self, role: str) -> bool:
+        return any(kind.role == role for kind in self.senses)
+
+    def preferring(self, *roles: str) -> "NounPhrase":
+        """With its senses in these roles first: a cap that is worn, a trunk that is a part."""
+        order = (*roles, "thing", "scenery", "garment", "part")
+        if not any(map(self.may_be, roles)):
+            return self
+        return replace(self, senses=tuple(sorted(self.senses, key=lambda k: order.index(k.role))))
+
+    def like(self, other: "NounPhrase") -> "NounPhrase":
+        """With the other's noun, if it has none of its own."""
+        if self.noun:
+            return self
+        return replace(self, noun=other.noun, text=other.noun or "thing", senses=other.senses)
+
+    @property
+    def caption(self) -> str:
+        words = f"{text_of([a for a in self.adjectives if a.is_pictured])} {self.text}".strip()
+        if self.article in ("a", "an") and not all(a.is_pictured for a in self.adjectives):
+            return f"{'an' if words[0] in 'aeiou' else 'a'} {words}"
+        return f"{self.article} {words}" if self.article in ("a", "an", "the") else words
+
+    def subject(self) -> Subject:
+        several = self.number == "many" and self.role not in ("garment", "part")
+        conditions = conditions_of(self.adjectives, several)
+        if self.owner:
+            conditions.append(Relation(self._link_to(self.owner), (self.owner.subject(),)))
+        noun = self.kind.name if self.kind else self.noun or "thing"
+        pictured = any(each.is_pictured for each in self.adjectives)
+        return Subject(noun, tuple(conditions), self.number, self.caption if pictured else noun)
+
+    def _link_to(self, owner: "NounPhrase") -> Link:
+        if is_mover(self.kind):
+            return "near"
+        return "held by" if self.role == "thing" and is_a(owner.kind, "person") else "part of"
+
+
+def usual_roles(owner: Kind | None) -> tuple[str, ...]:
+    """What a thing that it has is likely to be: a man's boot is a garment, and a car's a part."""
+    if owner is None or owner.name == "thing" or is_a(owner, "person"):
+        return ("garment",)
+    return ("part",)
+
+
+def named(text: str) -> NounPhrase:
+    """A noun alone."""
+    if found := senses(text):
+        return NounPhrase(found[0].name, text, found, "many" if is_plural(text) else "any")
+    singular = Word(text).entry.lemmas.get("NNS", text)
+    return NounPhrase(singular, text, (), "any" if singular == text else "many")

@@ -1,0 +1,163 @@
+"""Reading a noun with the words before it: "the two big brown dogs", "the rider's boots"."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from stages.refer.language.grammar.adjectives import Adjective, adjective, look
+from stages.refer.language.grammar.cursor import Cursor
+from stages.refer.language.grammar.heads import head
+from stages.refer.language.grammar.nominals import POSSESSIVES, NounPhrase, named, usual_roles
+from stages.refer.language.grammar.word_classes import is_a, is_open
+from stages.refer.language.tree import Condition, Count, Rank
+
+_DEFINITE = {"the", "this", "that", "which", *POSSESSIVES}
+_EVERY = {"all", "every", "each", "both", "these", "those"}
+_STAND_ALONE = ("those", "these", "all", "what", "whatever", "whichever", "which")
+_MOST_OWNERS = 3
+_MOST_ADJECTIVES = 20
+
+
+def noun_phrase(cursor: Cursor) -> NounPhrase | None:
+    """Read one, if one begins here."""
+    phrase, cursor.at = _read(cursor, cursor.at)
+    return phrase
+
+
+def peek(cursor: Cursor, at: int) -> NounPhrase | None:
+    """The noun phrase at `at`, without moving. At 0, the end of no idiom, there is none."""
+    return _read(cursor, at)[0] if at else None
+
+
+def ordered(cursor: Cursor, conditions: Sequence[Condition]) -> list[Condition]:
+    """If the conditions are an ordinal, read the "from the left" that says what it counts by."""
+    match conditions:
+        case [Rank("first", first, last)] if cursor.has("orders"):
+            by: Any = cursor.take("orders")
+            return [Rank(by, first, last)]
+    return list(conditions)
+
+
+@lru_cache(maxsize=64)
+def _read(cursor: Cursor, start: int) -> tuple[NounPhrase | None, int]:
+    """The phrase and its end. Many rules look ahead at the same one."""
+    here, cursor.at = cursor.at, start
+    phrase = _simple(cursor, [])
+    for _ in range(_MOST_OWNERS):
+        if not (phrase and phrase.noun and (owned := _owned(cursor, phrase))):
+            break
+        phrase = owned
+    end, cursor.at = cursor.at if phrase else start, here
+    return phrase, end
+
+
+def _owned(cursor: Cursor, owner: NounPhrase) -> NounPhrase | None:
+    start, word = cursor.at, cursor.word
+    animate = is_a(owner.kind, "person", "animal")
+    belonging = word.kind and word.kind.role in ("garment", "part") and not word.is_verb
+    unmarked = animate and owner.text.endswith("s") and (belonging or is_a(word.kind, "clothing"))
+    if not (cursor.take("words.owner") or unmarked):
+        return None
+    says = cursor.has("words.article") or (cursor.word.can_be("VBG") and not cursor.word.senses)
+    owned = None if says else _simple(cursor, ["'s"])
+    if not owned or not owned.noun:
+        cursor.at = start
+        return None
+    owned = owned.preferring(*usual_roles(owner.kind))
+    return replace(owned, owner=owner, number="many" if owned.number == "many" else owner.number)
+
+
+def _simple(cursor: Cursor, articles: list[str]) -> NounPhrase | None:
+    while _is_article(cursor, articles):
+        articles.append(cursor.step().text)
+    adjectives: list[Adjective] = []
+    ends = [cursor.at]
+    phrase = None
+    while len(adjectives) < _MOST_ADJECTIVES:
+        joint = cursor.take("joints") if adjectives else ""
+        joint = (joint == "," and cursor.take("joints")) or joint
+        if (adjectives or articles) and not (cursor.has("adjectives") or cursor.word.senses):
+            cursor.skip("words.idle")
+        if joint in ("", ",") and (phrase := head(cursor, bool(adjectives))):
+            break
+        if joint in ("then", "after", "while") or not (found := adjective(cursor)):
+            break
+        adjectives.append(replace(found, joint=joint))
+        ends.append(cursor.at)
+    if phrase is None:
+        phrase, adjectives = _without_noun(cursor, adjectives, ends, articles)
+    if phrase is None:
+        return None
+    number: Any = "one" if _DEFINITE & set(articles) and phrase.number == "any" else phrase.number
+    if phrase.role == "garment":  # "A pair of jeans" is one thing.
+        adjectives = [each for each in adjectives if each.text != "pair of"]
+    if _EVERY & set(articles) or any(map(_is_several, adjectives)):
+        number = "many"
+    article = articles[-1] if articles else ""
+    phrase = phrase.preferring("garment", "part") if article in ("his", "her") else phrase
+    phrase = phrase.preferring("part") if article == "its" else phrase
+    adjectives = [
+        replace(each, conditions=tuple(ordered(cursor, each.conditions))) for each in adjectives
+    ]
+    adjectives += phrase.adjectives
+    return replace(phrase, number=number, article=article, adjectives=tuple(adjectives))
+
+
+def _is_several(adjective: Adjective) -> bool:
+    return any(isinstance(each, Count) and each.most != 1 for each in adjective.conditions)
+
+
+def _is_article(cursor: Cursor, before: list[str]) -> bool:
+    """With the "one of" in "one of the dogs", and the "one" in "one wheel"."""
+    word, following = cursor.word, cursor.next
+    if word.text == "one":
+        numeral = following.senses and not following.can_be("VBG", "VBZ") and not before
+        return (following.text == "of" and not before) or bool(numeral)
+    if word.text == "all" and before:  # "An all white goat".
+        return False
+    if word.text == "of":
+        return bool(before) and before[-1] not in ("the", "a", "'s")
+    # "What the cat is lying on" and "that a man holds" are clauses.
+    opens = word.text in ("what", "whatever", "which", "that") and following.text in (
+        "the",
+        "a",
+        "an",
+        *POSSESSIVES,
+    )
+    return cursor.has("words.article") and not opens
+
+
+def _without_noun(
+    cursor: Cursor, adjectives: list[Adjective], ends: list[int], articles: list[str]
+) -> tuple[NounPhrase | None, list[Adjective]]:
+    """The head and adjectives of a phrase whose words might all be adjectives: "a red light"."""
+    owned = bool(articles) and articles[-1] in ("'s", *POSSESSIVES)
+    for last in reversed(range(len(adjectives))):
+        at = ends[last + 1] - 1
+        word = cursor[at]
+        if adjectives[last].text in ("left hand", "right hand"):
+            cursor.at = at + 1
+            return named("hand"), [*adjectives[:last], look(cursor[at - 1].text)]
+        if adjectives[last].text != word.text or word.reason or word.number is not None:
+            continue
+        if adjectives[last].is_colour:
+            is_noun = bool(word.senses and articles) and (
+                word.text != "light" or articles[-1] != "the" or last > 0
+            )
+        elif cursor.has("adjectives", at=at):
+            is_noun = bool(word.senses and (articles or last)) or (owned and word.is_noun)
+        else:
+            is_noun = bool(word.senses) or (
+                word.is_noun and bool(articles) and not word.can_be("VBG")
+            )
+        if is_noun and is_open(cursor, at):
+            cursor.at = at + 1
+            return named(word.text), adjectives[:last]
+    verbs = [at for at, each in enumerate(adjectives) if cursor[ends[at + 1] - 1].can_be("VBG")]
+    kept = adjectives[: verbs[0]] if verbs else adjectives
+    if articles and articles[-1] in _STAND_ALONE:
+        cursor.at = ends[0]
+        return replace(named("thing"), number="any"), []
+    cursor.at = ends[len(kept)]
+    return (NounPhrase() if articles and kept else None), kept

@@ -1,0 +1,88 @@
+"""One thing that is said of a noun: choosing which sort of phrase the next words are."""
+
+from stages.refer.language.grammar.adjectives import known_adjective
+from stages.refer.language.grammar.colours import coloured
+from stages.refer.language.grammar.converses import done_by_other, passive
+from stages.refer.language.grammar.cursor import Cursor
+from stages.refer.language.grammar.having import How, having, whose
+from stages.refer.language.grammar.noun_phrases import noun_phrase, peek
+from stages.refer.language.grammar.phrases import Host, Phrase
+from stages.refer.language.grammar.prepositions import is_scenery, related, setting
+from stages.refer.language.grammar.quantities import quantity
+from stages.refer.language.grammar.verbs import verb_phrase
+from stages.refer.language.grammar.ways import geometry
+from stages.refer.language.grammar.word_classes import is_a, is_mover, is_open
+from stages.refer.language.grammar.zones import is_zoned, zoned
+from stages.refer.language.tree import For, Is, Look, Setting, Unjudged
+
+_NO_OBJECT = 'Name the other object, as in "behind the bus".'
+
+
+def predicate(cursor: Cursor, host: Host, lead: str) -> Phrase:
+    """Read at least one word. `lead` is "is" after a copula, "who" before a finite verb, or ""."""
+    word = cursor.word
+    if word.reason:
+        return Phrase([Unjudged(cursor.step().text, word.reason)])
+    if is_zoned(cursor):
+        return zoned(cursor)
+    if cursor.has("quantities") and cursor.end("quantities") >= cursor.end("phrases"):
+        measure = quantity(cursor)
+        if isinstance(measure, For):
+            return Phrase([], duration=measure)
+        return Phrase([measure]) if measure else Phrase([], operators={"always"})
+    if (
+        lead == "is"
+        and not host.phrase.noun
+        and (ahead := peek(cursor, cursor.at))
+        and is_mover(ahead.kind)
+    ):
+        return _noun(cursor, host, lead) or _word(cursor)  # "On the left are moving cars".
+    return (
+        passive(cursor, host)
+        or geometry(cursor, host)
+        or coloured(cursor, host)
+        or (related(cursor, host) if cursor.end("links") >= cursor.end("verbs") else None)
+        or whose(cursor)
+        or done_by_other(cursor, host, lead)
+        or verb_phrase(cursor, host, lead)
+        or setting(cursor)
+        or _noun(cursor, host, lead)
+        or _word(cursor)
+    )
+
+
+def _noun(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
+    """Read "(that is) a bus", or the "red shirt" of "man red shirt"."""
+    start = cursor.at
+    if not (ahead := peek(cursor, start)) or cursor.has("words.us", "words.tint"):
+        return None
+    if not ahead.noun or (ahead.role != "garment" and (lead == "is" or not host.phrase.noun)):
+        noun_phrase(cursor)
+        other = host.other(cursor, ahead, "is")
+        if other.noun == "thing" or (is_a(host.kind, other.noun) and other.conditions):
+            return Phrase(list(other.conditions))
+        return Phrase([Is(other)], f"that is {other.caption}")
+    if is_scenery(ahead, "near"):
+        noun_phrase(cursor)
+        return Phrase([Setting(cursor.since(start)), *cursor.doubts(start)], cursor.since(start))
+    how: How = "wearing" if ahead.role == "garment" else "with"
+    phrase = having(cursor, host, how, start)
+    if phrase and phrase.caption:
+        phrase.caption = f"{how} {phrase.caption}"
+    return phrase
+
+
+def _word(cursor: Cursor) -> Phrase:
+    """Read an adjective, or a word that fits nowhere."""
+    start, word = cursor.at, cursor.word
+    if found := known_adjective(cursor):
+        return Phrase(list(found.conditions), f"that is {found.text}" * found.is_pictured)
+    if cursor.take("words.us") or cursor.take("words.tint"):
+        return Phrase([])
+    if word.text in ("inside", "outside", "indoors", "outdoors", "underwater"):
+        return Phrase([Setting(cursor.step().text)], word.text)
+    if cursor.has("links") and not cursor.has("words.particle") and word.text != "at":
+        cursor.take("links")
+        return Phrase([Unjudged(cursor.since(start), _NO_OBJECT)])
+    cursor.at += 1
+    return Phrase([Look(word.text)], word.text) if is_open(cursor, start) else Phrase([])

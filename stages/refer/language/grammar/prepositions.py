@@ -1,0 +1,107 @@
+"""Phrases that place a thing: beside another object, or in its surroundings."""
+
+from dataclasses import replace
+from typing import Any
+
+from stages.refer.language.grammar.cursor import Cursor
+from stages.refer.language.grammar.having import having
+from stages.refer.language.grammar.nominals import NounPhrase
+from stages.refer.language.grammar.noun_phrases import noun_phrase, peek
+from stages.refer.language.grammar.phrases import Host, Phrase
+from stages.refer.language.grammar.word_classes import is_a, is_mover
+from stages.refer.language.tree import Condition, Count, Motion, Place, Relation, Setting, Subject
+
+_NEED_A_TRACK = {
+    "nearest", "farthest", "larger", "smaller", "faster", "slower", "following", "overtaking",
+    "same way", "other way",
+}  # fmt: skip
+
+
+def is_scenery(phrase: NounPhrase, link: str = "in") -> bool:
+    """Whether it is a place, which has no track. After "on" or "in", an unknown noun is one."""
+    if link in ("on", "in") and phrase.noun and not is_mover(phrase.kind):
+        return phrase.may_be("scenery") or not phrase.senses
+    return phrase.role == "scenery" and link not in _NEED_A_TRACK
+
+
+def is_us(cursor: Cursor, at: int) -> bool:
+    """Whether "the camera" is here, and not "the camera bag"."""
+    end = cursor.end("words.us", at)
+    return bool(end) and (
+        cursor[end].is_verb or not cursor[end].senses or cursor.has("adjectives", at=end)
+    )
+
+
+def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
+    """Read a link and what follows it."""
+    start, end, word = cursor.at, cursor.end(table), cursor.word
+    link: Any = cursor.meaning(table)
+    ahead = peek(cursor, end)
+    if (
+        not ahead
+        or is_us(cursor, end)
+        or (word.can_be("VBN") and cursor.next.text == "by" and end == start + 1)
+    ):
+        return None
+    if cursor[end].text in ("him", "them"):
+        return setting(cursor, table)
+    plain = word.text if end == start + 1 else ""
+    if plain == "in" and (
+        ahead.role == "garment" or (ahead.may_be("garment") and is_a(host.kind, "person"))
+    ):
+        cursor.at = end
+        return having(cursor, host, "wearing", start)
+    own_part = ahead.role == "part" and not ahead.owner and link in ("on", "in")
+    if own_part or is_scenery(ahead, "in" if plain == "at" else link):
+        return setting(cursor, table)
+    cursor.at = end
+    others = [_landmark(cursor, host, link)]
+    while cursor.word.text == ("and" if link == "between" else "or") and _is_noun(
+        cursor, cursor.at + 1
+    ):
+        cursor.at += 1
+        others.append(_landmark(cursor, host, link))
+    if link == "between" and len(others) == 1:  # "Between the two cars".
+        conditions = tuple(c for c in others[0].conditions if not isinstance(c, Count))
+        others = [replace(others[0], conditions=conditions)] * 2
+    return Phrase([Relation(link, tuple(others))], is_verb=word.can_be("VBG", "VBZ"))
+
+
+def _is_noun(cursor: Cursor, at: int) -> bool:
+    return (
+        not cursor[at].can_be("VBG") and not cursor.has("links", at=at) and bool(peek(cursor, at))
+    )
+
+
+def _landmark(cursor: Cursor, host: Host, link: str) -> Subject:
+    phrase = noun_phrase(cursor)
+    assert phrase
+    return host.other(cursor, phrase.like(host.phrase), link)
+
+
+def setting(cursor: Cursor, table: str = "words.preposition") -> Phrase | None:
+    """Read a preposition and its noun, for pixels."""
+    start = cursor.at
+    link = cursor.take(table)
+    if link and is_us(cursor, cursor.at):
+        beside = cursor.since(start) not in ("of", "to", "from", "than", "as", "with", "for")
+        cursor.take("words.us")
+        return Phrase([Place("near")] if beside else [])
+    if not link or not skip_noun(cursor):
+        cursor.at = start
+        return None
+    moving: list[Condition] = [Motion("moving")] if link in ("towards", "passing") else []
+    words = cursor.since(start)
+    return Phrase([*moving, Setting(words), *cursor.doubts(start)], words)
+
+
+def skip_noun(cursor: Cursor) -> bool:
+    """Step over a noun phrase whose words go to pixels, if there is one."""
+    if cursor.has("words.object") and (cursor.word.text != "her" or not peek(cursor, cursor.at)):
+        return bool(cursor.take("words.object"))
+    if not noun_phrase(cursor):
+        return False
+    while cursor.word.text == "of" and (whole := peek(cursor, cursor.at + 1)) and whole.noun:
+        cursor.at += 1
+        noun_phrase(cursor)
+    return True

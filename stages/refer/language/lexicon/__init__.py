@@ -1,0 +1,1 @@
+"""English words and idioms, and turning what was typed into them."""
