@@ -70,9 +70,14 @@ def _joined(phrase: Phrase, before: Connective, verb: Word, last: Phrase | None)
     phrase.is_event = finite or any(each in _EVENTS for each in phrase.conditions)
     if last and last.is_negated and phrase.joint == "or":  # "Not red or white" is neither.
         phrase.joint, phrase.operators = "and", phrase.operators | {"not"}
-    elif last and phrase.joint == "and" and phrase.is_verb and (last.is_event or phrase.is_event):
+    elif (
+        last
+        and phrase.joint in ("and", ",")
+        and phrase.is_verb
+        and (last.is_event or phrase.is_event)
+    ):
         lasting = last.operators or phrase.operators or last.is_timeless or phrase.is_timeless
-        phrase.joint = "and" if lasting else "then"
+        phrase.joint = phrase.joint if lasting else "then"
     return phrase
 
 

@@ -59,6 +59,9 @@ def whose(cursor: Cursor) -> Phrase | None:
         cursor.at = start
         return None
     cursor.skip("words.auxiliary", "words.idle")
+    if cursor.word.text in ("on", "off") and not peek(cursor, cursor.at + 1):
+        words = f"with {phrase.caption} {cursor.step().text}"
+        return Phrase([Setting(words), *cursor.doubts(start)], words)
     said = colours(cursor) or filter(None, [adjective(cursor)])
     phrase = replace(phrase.preferring("garment", "part"), adjectives=(*phrase.adjectives, *said))
     how: How = "wearing" if phrase.role == "garment" else "with"
@@ -114,9 +117,7 @@ def _had(cursor: Cursor, host: Host, phrase: NounPhrase, how: How) -> Condition:
         if said := colours(cursor):  # "A coat that is red".
             return _has(replace(phrase, adjectives=(*phrase.adjectives, *said)), how)
         cursor.at = start
-    if cursor.word.text == "on" and not (
-        cursor.has("phrases", "words.own") or peek(cursor, start + 1)
-    ):
+    if phrase.role == "garment" and cursor.word.text == "on" and _is_particle(cursor):
         cursor.at += 1  # "With a hat on".
     return _has(phrase, how)
 
@@ -154,10 +155,15 @@ def _is_placed(cursor: Cursor, phrase: NounPhrase) -> bool:
             and not cursor.has("links", "verbs.still", "verbs.wearing")
         )
         cursor.at += posed
-        particles = ("up", "down", "out", "back") if posed else ("up", "down", "out")
-        cursor.at += cursor.word.text in particles and not cursor.has("phrases")
+        particles = ("up", "down", "out", "on", "off", *["back"] * posed)
+        cursor.at += cursor.word.text in particles and _is_particle(cursor)
     if (end := cursor.end("words.own")) > cursor.end("phrases"):
         cursor.at = end - 1
         if cursor.word.text in ("it", "them", "him") or not noun_phrase(cursor):
             cursor.at = end
     return cursor.at > start
+
+
+def _is_particle(cursor: Cursor) -> bool:
+    """Whether "on" or "up" ends a phrase here, and does not begin one."""
+    return not (cursor.has("phrases", "words.own") or peek(cursor, cursor.at + 1))

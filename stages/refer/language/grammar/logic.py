@@ -26,8 +26,9 @@ def tidied(conditions: Sequence[Condition]) -> list[Condition]:
     if Motion("moving") in kept and any(map(_says_moving, kept)):
         kept.remove(Motion("moving"))
     counts = [each for each in kept if isinstance(each, Count)]
-    if len(counts) == 2 and counts[1] == Count(2, None, True):  # "Three people together".
-        size = counts[0] if counts[0].together else Count(counts[0].least, counts[0].least, True)
+    if len(counts) == 2 and counts[1] == Count(2, None, True):
+        least, most = counts[0].least, counts[0].most
+        size = Count(least, most or (2 if least == 2 else None), True)  # Two together are a pair.
         kept = [size if each == counts[0] else each for each in kept if each != counts[1]]
     return kept
 

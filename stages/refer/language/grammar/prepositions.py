@@ -15,6 +15,8 @@ _NEED_A_TRACK = {
     "nearest", "farthest", "larger", "smaller", "faster", "slower", "following", "overtaking",
     "same way", "other way",
 }  # fmt: skip
+_HANDED = 0.3
+"""Metres. Whoever passes a thing that is smaller hands it on, and does not go by it."""
 
 
 def is_scenery(phrase: NounPhrase, link: str = "in") -> bool:
@@ -42,6 +44,8 @@ def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
         or is_us(cursor, end)
         or (word.can_be("VBN") and cursor.next.text == "by" and end == start + 1)
     ):
+        return None
+    if link == "passing" and word.is_verb and ahead.kind and ahead.kind.height < _HANDED:
         return None
     if cursor[end].text in ("him", "them"):
         return setting(cursor, table)

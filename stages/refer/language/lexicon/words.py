@@ -58,9 +58,7 @@ class Word:
         if self.reason:
             return frozenset()
         verbs = {f"{lemma}~" for tag, lemma in self.entry.lemmas.items() if tag.startswith("VB")}
-        if (
-            not self.entry.frequency and len(self.entry.lemmas) == 1
-        ):  # A verb too rare to be listed.
+        if not self.entry.frequency and len(self.entry.lemmas) == 1:  # Too rare to be listed.
             stem = re.sub("(ing|ed|es|s|e)$", "", self.text)
             verbs |= {f"{stem}~", f"{stem}e~"}
         if self.text in ("left", "bit", "ground"):  # Rarely the past of "leave", "bite" or "grind".
