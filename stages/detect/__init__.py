@@ -1,30 +1,25 @@
 """Detect: from footage to a box for every object in every frame."""
 
-from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
 from schemas.errors import RmotError, UsageError
 from schemas.facts import Facts
 from schemas.job import Job
-from stages.common.boxes import Array, areas, box_columns
+from stages.common.boxes import Array
+from stages.common.boxes import areas as areas
+from stages.common.boxes import box_columns as box_columns
 from stages.common.cache import Cache
 from stages.common.media import Video, open_video
 from stages.common.models.hub import DETR
 from stages.common.models.vocabulary import names_for
-from stages.common.progress import progress
+from stages.common.progress import progress as progress
 from stages.detect.adapters import load_detector, model_refs
 from stages.detect.detector import Request
 
-if TYPE_CHECKING:
-    from stages.detect.key_frames import Seen
-
-VERSION = 1
+VERSION = 2
 _NO_NAME = "N/A"
 """What transformers' settings call a class that was never taught."""
 
@@ -63,7 +58,7 @@ def detect(video: Path, output: Path, settings: DetectSettings | None = None) ->
     job = Job("detect", VERSION, "detections", output, settings, source=source, models=models)
     if job.is_done():
         return output
-    from stages.detect.key_frames import KeyFrames
+    from stages.detect.first_pass import first_pass
 
     request = Request(settings.model, settings.classes, settings.threshold)
     detector = load_detector(request)
@@ -74,15 +69,14 @@ def detect(video: Path, output: Path, settings: DetectSettings | None = None) ->
     store = Cache(output.parent, "boxes", [*identity, detector.names, settings.threshold])
     # Frames with no rate may be any time apart.
     stride = max(round(settings.key_interval * (source.fps or 0)), 1)
-    key_frames = KeyFrames(detector, footage.size, stride, store)
-    seen = progress(key_frames.run(footage.frames(numbers)), "Detecting", len(numbers))
+    tables = first_pass(footage, numbers, detector, stride, store, output.parent)
     facts: Facts = {
         "vocabulary": vocabulary,
         "open_vocabulary": detector.open_vocabulary,
         "classes": list(settings.classes),
         "frames": {"start": int(numbers[0]), "stop": int(numbers[-1]) + 1, "step": settings.every},
     }
-    return job.write(_tables(seen, detector.names), facts=facts)
+    return job.write(tables, facts=facts)
 
 
 def _part(footage: Video, settings: DetectSettings) -> Array:
@@ -101,27 +95,3 @@ def _part(footage: Video, settings: DetectSettings) -> Array:
                 f"Its last is at {times[-1]:.2f} s."
             )
     return numbers[(numbers - numbers[0]) % settings.every == 0]
-
-
-def _tables(frames: Iterable["Seen"], names: Sequence[str]) -> Iterator[pa.Table]:
-    tables = (_table(seen, names) for seen in frames)
-    while some := list(islice(tables, 256)):
-        yield pa.concat_tables(some).combine_chunks()
-
-
-def _table(seen: "Seen", names: Sequence[str]) -> pa.Table:
-    assert seen.found is not None
-    limit = np.tile(seen.frame.size, 2)
-    boxes = (seen.found.boxes * limit / np.tile(seen.grey.shape[::-1], 2)).clip(0, limit).round(2)
-    visible = areas(boxes) >= 1
-    count = int(visible.sum())
-    return pa.table(
-        {
-            "frame": np.full(count, seen.frame.number),
-            "time": pa.repeat(pa.scalar(seen.frame.time, pa.float64()), count),
-            **box_columns(boxes[visible]),
-            "score": seen.found.scores[visible].astype(np.float32),
-            "label": pa.array([names[i] for i in seen.found.classes[visible]], pa.string()),
-            "detected": np.full(count, seen.detected),
-        }
-    )

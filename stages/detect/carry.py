@@ -6,26 +6,35 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from stages.common.boxes import Array, assign, centres, iou, sizes
+from stages.common.boxes import Array, assign_overlaps, centres, iou, sizes
 from stages.detect.detector import Found
+from stages.detect.span import Seen
 
 _GRID = np.stack(np.meshgrid(*[[-0.2, 0, 0.2]] * 2), -1).reshape(-1, 2)
 """Where a box is followed: offsets from its centre, as fractions of its size."""
-_SAME_OBJECT_IOU = 0.4
+_SAME_OBJECT_IOU = 0.35
 _SURE = 0.9
 """The share of the best score in view, above which a box should be at both ends."""
-_MOST_UNEXPLAINED = 0.5
-_CROWD_IOU = 0.1
+_MOST_UNEXPLAINED = 0.3
+_OTHER_CLASS = 0.8
+"""An overlap counts this much between boxes of two classes."""
+_LONE_SHARE = 0.25
+"""A box that only one end has lives for this share of the span. It is often being hidden."""
 
 
-def carry(first: Found, last: Found, greys: Sequence[Array]) -> list[Found] | None:
-    """The boxes in each of `greys` but its two ends, where they are `first` and `last`.
+def carry(span: Sequence[Seen]) -> list[Found] | None:
+    """The boxes in each frame of `span` but its two ends, which have theirs.
 
-    Boxes are in the pixels of `greys`. Gives None when the ends have too little in common for flow
-    to explain: after a cut, a fast pan, or a quick entrance.
+    Gives None when the ends have too little in common for flow to explain: after a cut, a fast
+    pan, or a quick entrance.
     """
-    forward = _follow(first.boxes, greys)
-    a, b, _ = assign(forward[-1], last.boxes, _SAME_OBJECT_IOU)
+    first, last = span[0].found, span[-1].found
+    assert first is not None and last is not None
+    forward, backward = follow(first.boxes, span), follow(last.boxes, span[::-1])[::-1]
+    # In a crowd, flow may follow what passes in front. It seldom does so in both directions.
+    overlap = np.mean([iou(forward[at], backward[at]) for at in (0, len(span) // 2, -1)], 0)
+    overlap *= np.where(first.classes[:, None] == last.classes, 1, _OTHER_CLASS)
+    a, b, _ = assign_overlaps(overlap, _SAME_OBJECT_IOU)
     leaving = np.setdiff1d(np.arange(len(first.boxes)), a)
     entering = np.setdiff1d(np.arange(len(last.boxes)), b)
     scores = np.concatenate([first.scores, last.scores])
@@ -33,41 +42,42 @@ def carry(first: Found, last: Found, greys: Sequence[Array]) -> list[Found] | No
     unexplained = np.concatenate([first.scores[leaving], last.scores[entering]])
     if (unexplained >= sure).sum() > _MOST_UNEXPLAINED * (scores >= sure).sum():
         return None
-    backward = _follow(last.boxes[entering], greys[::-1])[::-1]
-    drift = last.boxes[b] - forward[-1, a]
     between = []
-    for index in range(1, len(greys) - 1):
-        share = index / (len(greys) - 1)
-        # A box that only one end has lives as far as the middle.
-        near, both, alone = (first, a, leaving) if share <= 0.5 else (last, b, entering)
-        lone_boxes = forward[index, leaving] if share <= 0.5 else backward[index]
-        blended = (1 - share) * first.scores[a] + share * last.scores[b]
-        between.append(
-            Found(
-                np.concatenate([forward[index, a] + share * drift, lone_boxes]),
-                np.concatenate([blended, near.scores[alone]]),
-                np.concatenate([near.classes[both], near.classes[alone]]),
-            )
+    for index in range(1, len(span) - 1):
+        share = index / (len(span) - 1)
+        onwards = forward[index, a] + share * (last.boxes[b] - forward[-1, a])
+        back = backward[index, b] + (1 - share) * (first.boxes[a] - backward[0, b])
+        gone, come = (
+            leaving[: len(leaving) * (share <= _LONE_SHARE)],
+            entering[: len(entering) * (1 - share < _LONE_SHARE)],
         )
+        parts = (
+            ((1 - share) * onwards + share * back, forward[index, gone], backward[index, come]),
+            (
+                (1 - share) * first.scores[a] + share * last.scores[b],
+                first.scores[gone],
+                last.scores[come],
+            ),
+            (
+                first.classes[a] if share <= 0.5 else last.classes[b],
+                first.classes[gone],
+                last.classes[come],
+            ),
+        )
+        between.append(Found(*map(np.concatenate, parts)))
     return between
 
 
-def is_crowded(found: Found) -> bool:
-    """Whether things of one kind overlap, so that flow could follow the wrong one."""
-    sure = found.scores >= found.scores.max(initial=0) / 2
-    boxes, classes = found.boxes[sure], found.classes[sure]
-    return bool(np.triu((iou(boxes, boxes) > _CROWD_IOU) & (classes[:, None] == classes), 1).any())
-
-
-def _follow(boxes: Array, greys: Sequence[Array]) -> Array:
-    """Shift boxes from image to image by the median flow inside each: (len(greys), n, 4)."""
+def follow(boxes: Array, frames: Sequence[Seen]) -> Array:
+    """Shift boxes from frame to frame by the median flow inside each: (len(frames), n, 4)."""
     if not len(boxes):
-        return np.zeros((len(greys), 0, 4))
-    path = [boxes]
-    for before, after in pairwise(greys):
+        return np.zeros((len(frames), 0, 4))
+    scale = np.tile(np.divide(frames[0].grey.shape[::-1], frames[0].frame.size), 2)
+    path = [boxes * scale]
+    for before, after in pairwise(seen.grey for seen in frames):
         grid = centres(path[-1])[:, None] + _GRID * sizes(path[-1])[:, None]
         points = grid.reshape(-1, 2).astype(np.float32)
         moved, followed, _ = cv2.calcOpticalFlowPyrLK(before, after, points, None, winSize=(11, 11))
         flow = ((moved - points) * followed).reshape(grid.shape)
         path.append(path[-1] + np.tile(np.median(flow, axis=1), 2))
-    return np.stack(path)
+    return np.stack(path) / scale

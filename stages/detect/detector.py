@@ -36,6 +36,8 @@ class Detector:
     image_size: Callable[[Size], Size]
     """From a video's width and height to those to give its frames in."""
     open_vocabulary: bool = False
+    boxes_anything: bool = False
+    """Whether its boxes are meant for things of every kind, so that whatever moves gets one."""
 
 
 def no_larger(short: int, long: int) -> Callable[[Size], Size]:

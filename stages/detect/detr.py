@@ -37,7 +37,7 @@ def load(request: Request) -> Detector:
         outputs = zip(*network()(np.stack(images)), strict=True)
         return [_found(chances, boxes, taught, threshold, size) for chances, boxes in outputs]
 
-    return Detector(find, COCO, image_size)
+    return Detector(find, COCO, image_size, boxes_anything=True)
 
 
 def image_size(frame_size: tuple[int, int]) -> tuple[int, int]:

@@ -12,10 +12,15 @@ from PIL import Image
 from schemas.errors import UsageError
 from schemas.provenance import ModelRef
 from stages.common.boxes import Array, areas, intersections, iou, sizes
-from stages.common.models.encoders import SIGLIP_SCALE, SIGLIP_WIDTH, embed_captions, embed_images
+from stages.common.models.encoders import (
+    SIDE,
+    SIGLIP_SCALE,
+    SIGLIP_WIDTH,
+    embed_captions,
+    embed_images,
+)
 from stages.common.models.hub import DETR, SIGLIP, model_ref
 from stages.common.models.vocabulary import COCO, captions
-from stages.common.tracks.crops import SIDE
 from stages.detect import detr
 from stages.detect.blobs import blobs
 from stages.detect.detector import Detector, Found, Request, no_larger

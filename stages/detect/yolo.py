@@ -15,9 +15,9 @@ import numpy as np
 from schemas.errors import RmotError, UsageError
 from schemas.hashing import hash_file
 from schemas.provenance import ModelRef
+from schemas.user_cache import user_cache
 from stages.common.boxes import Array
 from stages.common.models.device import device, split_on_oom
-from stages.common.models.hub import models_cache
 from stages.common.progress import log
 from stages.detect.detector import Detector, Found, Request, no_larger
 
@@ -122,7 +122,7 @@ def _prompt(model: Any, request: Request) -> bool:
 
 
 def _home() -> Path:
-    (folder := models_cache().absolute() / "ultralytics").mkdir(parents=True, exist_ok=True)
+    (folder := user_cache().absolute() / "ultralytics").mkdir(parents=True, exist_ok=True)
     return folder
 
 

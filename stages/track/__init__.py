@@ -1,7 +1,6 @@
 """Track: give the boxes of each object one id."""
 
 import pkgutil
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,11 +12,13 @@ from schemas.hashing import hash_file
 from schemas.job import Job
 from schemas.provenance import ModelRef
 from stages.common.models.hub import SIGLIP, model_ref
+from stages.common.tables.spool import Spool
+from stages.common.tracks.naming import is_named_by_looks, name_tracks, naming_models
 from stages.track.settings import OFFLINE_WEIGHTS, TrackSettings
 
 __all__ = ["TRACKERS", "TrackSettings", "check_tracker", "track"]
 
-VERSION = 5
+VERSION = 6
 TRACKERS = {
     "offline": "stages.track.flat:offline",
     "neuralsort": "stages.track.flat:neuralsort",
@@ -32,12 +33,14 @@ TRACKERS = {
 """Each is called with the artifact, the cache's folder and the settings. It yields tables in order
 of frame, with the artifact's columns, `track_id` and `interpolated`."""
 DEFAULTS = {"detections": "offline", "masks": "offline", "lifted": "lasting"}
+_OFFLINE, _BY_LOOKS = ("offline", "lasting"), ("neuralsort", "deepsort", "lasting")
+"""The trackers that use the shipped offline weights, and those that compare looks by default."""
 
 
 def track(boxes: Path, output: Path, settings: TrackSettings = TrackSettings()) -> Path:
     """Link detections, masks or lifted boxes into tracks, each with one label.
 
-    The output keeps the input's columns, and adds `track_id` and `interpolated`.
+    The output keeps the input's columns, and adds `track_id`, `interpolated` and `name`.
     """
     parent = Artifact.open(boxes, *DEFAULTS)
     name = settings.tracker or DEFAULTS[parent.kind]
@@ -47,14 +50,17 @@ def track(boxes: Path, output: Path, settings: TrackSettings = TrackSettings()) 
     ):
         raise UsageError("That switch is for the online trackers. Add --tracker neuralsort.")
     settings = replace(settings, tracker=name)
-    job = Job("track", VERSION, "tracks", output, settings, parent=parent, models=_models(settings))
+    models = _models(parent, settings)
+    job = Job("track", VERSION, "tracks", output, settings, parent=parent, models=models)
     if job.is_done():
         return output
     if not parent.rows:
-        columns = {"track_id": pa.array([], pa.int64()), "interpolated": pa.array([], pa.bool_())}
+        types = {"track_id": pa.int64(), "interpolated": pa.bool_(), "name": pa.string()}
+        columns = {name: pa.array([], kind) for name, kind in types.items()}
         return job.write(pa.table({c: parent.read()[c] for c in parent.schema.names} | columns))
-    tables = pkgutil.resolve_name(TRACKERS[name])(parent, output.parent, settings)
-    return job.write(_named(parent, tables, output.parent))
+    folder = parent.cache_folder(output)
+    tables = pkgutil.resolve_name(TRACKERS[name])(parent, folder, settings)
+    return job.write(name_tracks(parent, Spool(tables, output.parent).chunks, folder)())
 
 
 def check_tracker(name: str | None) -> None:
@@ -63,20 +69,17 @@ def check_tracker(name: str | None) -> None:
         raise UsageError(f"There is no tracker {name}. Choose from {', '.join(TRACKERS)}.")
 
 
-def _models(settings: TrackSettings) -> list[ModelRef]:
-    """Whatever weights may decide the result. SigLIP names the tracks."""
-    files = {"rmot/offline-tracker": OFFLINE_WEIGHTS}
+def _models(parent: Artifact, settings: TrackSettings) -> list[ModelRef]:
+    """The weights that decide the result."""
+    files = {"rmot/offline-tracker": OFFLINE_WEIGHTS} if settings.tracker in _OFFLINE else {}
     if file := settings.filter_file:
         if not file.is_file():
             raise UsageError(
                 f"There is no filter {file}. Give vanilla, neural or a trained filter's file."
             )
         files[file.name] = file
-    return [model_ref(SIGLIP), *(ModelRef(name, hash_file(file)) for name, file in files.items())]
-
-
-def _named(parent: Artifact, tables: Iterable[pa.Table], folder: Path) -> Iterator[pa.Table]:
-    from stages.common.tables.spool import Spool
-    from stages.common.tracks.naming import name_tracks
-
-    yield from name_tracks(parent, Spool(tables, folder).chunks, folder)()
+    models = naming_models(parent.source) if is_named_by_looks(parent) else []
+    by_looks = settings.tracker in _BY_LOOKS if settings.appearance is None else settings.appearance
+    if by_looks and parent.source.hash and not models:
+        models = [model_ref(SIGLIP)]
+    return [*models, *(ModelRef(name, hash_file(file)) for name, file in files.items())]

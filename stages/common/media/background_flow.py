@@ -1,5 +1,6 @@
-"""Measuring the camera's motion and finding cuts, by sparse optical flow on small frames."""
+"""Measuring the camera's motion by sparse optical flow on small frames."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -7,67 +8,116 @@ import cv2
 import numpy as np
 
 from stages.common.boxes import Array
-from stages.common.media import Video
-from stages.common.progress import Advance
+from stages.common.media.base import Frame
 
+STEP = np.dtype(
+    [
+        ("frame", np.int64),
+        ("gap", np.int64),
+        ("zoom", complex),
+        ("shift", complex),
+        ("known", bool),
+        ("change", float),
+    ]
+)
+"""The motion in each of the `gap` frames up to `frame`, and the distance between their colours."""
+LONGEST_GAP = 3
+"""Frames. Images further apart than this are not compared."""
 _PIXELS = 320 * 180
 _GRID = 12
 """Points on a side. An even grid lets the background outvote an object that is rich in corners."""
-_LONGEST_GAP = 3
-"""Frames. Images further apart than this are not compared."""
 _WINDOW = (15, 15)
 _FLOW = {"winSize": _WINDOW, "maxLevel": 3, "criteria": (3, 10, 0.03), "minEigThreshold": 1e-4}
 _TOLERANCE = 2.0
 """Pixels of the small frame."""
 _AGREEING = 0.2
 """The share of the grid that must agree on one motion."""
-_CUT_DISTANCE = 0.2
-"""Between the colour histograms of two frames (Hellinger, 0 to 1)."""
-_CUT_CONTRAST = 3.0
-"""A cut changes the colours this many times more than the frames around it; a pan does not."""
-_AROUND = 6
-"""Frames read on each side of a range, so that its ends are judged as its middle is."""
+_FIXED, _FIXED_SHARE = 0.15, 0.5
+"""The camera is fixed if this share of the points that show texture move by less, in pixels."""
+_JITTER = 0.5
+"""Or if the motion that fits them best moves them by less than this."""
 
 
-def measure_motion(video: Video, start: int, stop: int, advance: Advance) -> Array:
-    """A row for each frame: its zoom, its shift, whether they are known, whether it is a cut."""
-    numbers, (width, height) = np.arange(start - _AROUND, stop + _AROUND), video.size
-    rows = np.tile(np.array([1, 0, 0, 0], complex), (len(numbers), 1))
-    change = np.full(len(numbers), np.nan)
-    scale = min((_PIXELS / (width * height)) ** 0.5, 1)
-    size = max(round(width * scale), 1), max(round(height * scale), 1)
-    views = ((f.number - numbers[0], _View(f.scaled(*size))) for f in video.frames(numbers))
-    for (before, old), (after, new) in pairwise(views):
-        advance(gap := after - before)
-        if gap > _LONGEST_GAP:
-            continue
-        change[after] = cv2.compareHist(old.colours, new.colours, cv2.HISTCMP_BHATTACHARYYA)
-        if (matrix := _background(old, new)) is not None:
-            # The motion over a gap is shared evenly among its frames.
-            zoom = complex(*matrix[:, 0]) ** (1 / gap)
-            shift = complex(*matrix[:, 2]) / scale / np.sum(zoom ** np.arange(gap))
-            rows[before + 1 : after + 1, :3] = zoom, shift, 1
-    for at in np.flatnonzero((rows[:, 2] == 0) & (change > _CUT_DISTANCE)):
-        around = np.r_[change[max(at - 3, 0) : at], change[at + 1 : at + 4]]
-        rows[at, 3] = not (_CUT_CONTRAST * around > change[at]).any()
-    return rows[_AROUND:-_AROUND]
+class BackgroundFlow:
+    def __init__(self, frame_size: tuple[int, int]) -> None:
+        width, height = frame_size
+        self._scale = min((_PIXELS / (width * height)) ** 0.5, 1)
+        self._size = max(round(width * self._scale), 1), max(round(height * self._scale), 1)
+        self._last: tuple[int, _View] | None = None
+
+    def steps(self, frames: Sequence[Frame]) -> Array:
+        """A `STEP` for each frame but the first. If the two ends agree, no other is looked at."""
+        steps = np.zeros(len(frames) - 1, STEP)
+        steps["frame"] = [frame.number for frame in frames[1:]]
+        steps["gap"] = np.diff([frame.number for frame in frames])
+        steps["zoom"], steps["change"], near = 1, np.nan, steps["gap"] <= LONGEST_GAP
+        if not near.any():
+            return steps
+        first, last = self._view(frames[0]), self._view(frames[-1])
+        if near.all() and _is_fixed(first, last):
+            steps["known"], steps["change"] = True, 0
+            return steps
+        views = [first, *(_View(frame.scaled(*self._size)) for frame in frames[1:-1]), last]
+        for step, (old, new) in zip(steps, pairwise(views), strict=True):
+            if (gap := step["gap"]) > LONGEST_GAP:
+                continue
+            step["change"] = cv2.compareHist(old.colours, new.colours, cv2.HISTCMP_BHATTACHARYYA)
+            if (matrix := _background(old, new)) is not None:
+                # The motion over a gap is shared evenly among its frames.
+                zoom = complex(*matrix[:, 0]) ** (1 / gap)
+                shift = complex(*matrix[:, 2]) / self._scale / np.sum(zoom ** np.arange(gap))
+                step["zoom"], step["shift"], step["known"] = zoom, shift, True
+        return steps
+
+    def _view(self, frame: Frame) -> "_View":
+        if self._last is None or self._last[0] != frame.number:
+            self._last = frame.number, _View(frame.scaled(*self._size))
+        return self._last[1]
 
 
 class _View:
     def __init__(self, image: Array) -> None:
+        self._image, self.plain = image, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+    @cached_property
+    def grey(self) -> Array:
         # At one contrast everywhere, faint asphalt counts as much as the bright car on it, and a
         # change of exposure is no motion.
-        grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)
+        grey = self.plain.astype(np.float32)
         detail = grey - cv2.blur(grey, _WINDOW)
         contrast = cv2.blur(np.abs(detail), _WINDOW) + 0.5
-        self.grey = (128 + 30 * detail / contrast).clip(0, 255).astype(np.uint8)
-        self.colours = cv2.calcHist([image], [0, 1, 2], None, [8] * 3, [0, 256] * 3)
+        return (128 + 30 * detail / contrast).clip(0, 255).astype(np.uint8)
+
+    @cached_property
+    def colours(self) -> Array:
+        return cv2.calcHist([self._image], [0, 1, 2], None, [8] * 3, [0, 256] * 3)
 
     @cached_property
     def corners(self) -> tuple[Array, Array | None]:
         orb = cv2.ORB_create(300, nlevels=1, edgeThreshold=16, fastThreshold=7)
         points, descriptors = orb.detectAndCompute(self.grey, None)
         return cv2.KeyPoint_convert(points), descriptors
+
+
+def _is_fixed(old: _View, new: _View) -> bool:
+    if (cv2.absdiff(old.plain, new.plain) <= 2).mean() > 0.98:
+        return True
+    points = _grid(old.plain)
+    options = _FLOW | {"maxLevel": 0, "criteria": (3, 4, 0.03)}
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(old.plain, new.plain, points, None, **options)
+    still = (np.hypot(*(moved - points).T) < _FIXED) & (found.ravel() > 0)
+    if still.sum() >= max(_FIXED_SHARE * found.sum(), _AGREEING * _GRID**2):
+        return True
+    matrix = _by_flow(old.grey, new.grey)  # Slower, but not misled by faint texture or exposure.
+    if matrix is None:
+        return False
+    return bool(np.hypot(*(points @ matrix[:, :2].T + matrix[:, 2] - points).T).mean() < _JITTER)
+
+
+def _grid(image: Array) -> Array:
+    across = (np.arange(_GRID) + 0.5) / _GRID
+    grid = np.meshgrid(across * image.shape[1], across * image.shape[0])
+    return np.stack(grid, -1).reshape(-1, 2).astype(np.float32)
 
 
 def _background(old: _View, new: _View) -> Array | None:
@@ -86,9 +136,7 @@ def _background(old: _View, new: _View) -> Array | None:
 
 
 def _by_flow(old: Array, new: Array) -> Array | None:
-    across = (np.arange(_GRID) + 0.5) / _GRID
-    grid = np.meshgrid(across * old.shape[1], across * old.shape[0])
-    points = np.stack(grid, -1).reshape(-1, 2).astype(np.float32)
+    points = _grid(old)
     moved, found, _ = cv2.calcOpticalFlowPyrLK(old, new, points, None, **_FLOW)
     points, moved = points[found.ravel() > 0], moved[found.ravel() > 0]
     matrix = _fit(points, moved, needed=_AGREEING * _GRID**2, pixels=_TOLERANCE)

@@ -1,20 +1,20 @@
-"""How the background moves from frame to frame, and where shots are cut. Computed once, cached."""
+"""How the background moves from frame to frame, and where shots are cut."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from schemas.provenance import Source
 from stages.common.boxes import Array, centres, sizes
-from stages.common.cache import Cache
-from stages.common.media import video_of
-from stages.common.progress import task
 
-_VERSION = 3
-_CHUNK = 256
-"""Frames in one entry of the cache."""
+_CUT_DISTANCE = 0.2
+"""Between the colour histograms of two frames (Hellinger, 0 to 1)."""
+_CUT_CONTRAST = 3.0
+"""A cut changes the colours this many times more than the frames around it; a pan does not."""
+_AROUND = 3
+"""Frames read on each side of a range, so that its ends are judged as its middle is."""
 
 
 @dataclass(frozen=True)
@@ -80,19 +80,20 @@ def camera_motion(folder: Path, source: Source, start: int, stop: int) -> Camera
 
     The video is opened only for frames that the cache in `folder` does not hold.
     """
-    rows = np.tile(np.array([1, 0, 0, 0], complex), (stop - start, 1))
+    first, count = start - _AROUND, stop - start + 2 * _AROUND
+    zoom, shift = np.ones(count, complex), np.zeros(count, complex)
+    known, cuts, change = np.zeros(count, bool), np.zeros(count, bool), np.full(count, np.nan)
     if source.hash is not None and stop > start:
-        store = Cache(folder, "camera-motion", [source.pixels_key, _VERSION])
-        chunks = range(start // _CHUNK, (stop - 1) // _CHUNK + 1)
-        video = cache(partial(video_of, source))
-        missing = [chunk for chunk, hit in zip(chunks, store.get(chunks), strict=True) if not hit]
-        if missing:
-            from stages.common.media.background_flow import measure_motion
+        from stages.common.media.camera_scan import CameraScan
 
-            with task("Following the camera", len(missing) * _CHUNK) as advance:
-                for chunk in missing:
-                    found = measure_motion(video(), chunk * _CHUNK, (chunk + 1) * _CHUNK, advance)
-                    store.put({chunk: found.tobytes()})
-        whole = np.frombuffer(b"".join(filter(None, store.get(chunks))), complex).reshape(-1, 4)
-        rows = whole[start % _CHUNK :][: stop - start]
-    return CameraMotion(start, rows[:, 0], rows[:, 1], rows[:, 2] != 0, rows[:, 3] != 0)
+        steps = CameraScan(folder, source).steps(first, first + count)
+        for back in range(int(steps["gap"][steps["known"]].max(initial=1))):
+            at = steps["frame"] - first - back
+            used = (at >= 0) & (at < count) & (back < np.where(steps["known"], steps["gap"], 1))
+            at, some = at[used], steps[used]
+            zoom[at], shift[at], known[at] = some["zoom"], some["shift"], some["known"]
+            change[at] = np.nan if back else some["change"]
+    for at in np.flatnonzero(~known & (change > _CUT_DISTANCE)):
+        around = np.r_[change[max(at - _AROUND, 0) : at], change[at + 1 : at + 1 + _AROUND]]
+        cuts[at] = not (_CUT_CONTRAST * around > change[at]).any()
+    return CameraMotion(start, *(part[_AROUND:-_AROUND] for part in (zoom, shift, known, cuts)))

@@ -1,0 +1,94 @@
+"""A box for whatever travels before a fixed camera, though the detector passed over it.
+
+The detector is shown that part of the frame, enlarged. If it still sees nothing, the patch that
+moved becomes a box with no name.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from stages.common.boxes import Array, areas, centres, intersections, sizes
+from stages.common.kinds import kind_of
+from stages.detect.detector import Detector, Found
+from stages.detect.looker import Aperture, Looker
+from stages.detect.span import Seen, Span
+
+_UNNAMED_SCORE = 0.6
+"""Enough to start a track, and less than what the detector gives to things that it is sure of."""
+_SIDE = 256
+"""Pixels of the enlarged part."""
+_CONTEXT = 6
+"""The part is this many times as wide as the mover."""
+_LEAST_GAIN = 1.5
+"""A closer look pays if it shows things this many times larger than the whole frame did."""
+_LOOKS = 2
+"""At most, in one key frame."""
+_SURE = 0.5
+_SHADOW = 0.6
+"""What moves within this share of a boxed thing's size from it may be its shadow or reflection."""
+
+
+def with_closer_looks(spans: Iterable[Span], looker: Looker) -> Iterator[Span]:
+    """Add boxes for the movers that have none. The class after the detector's last is no name."""
+    keys: list[tuple[int, Found, Array]] = []
+    for span in spans:
+        keys = [*keys[-1:], (span.key.frame.number, *_unboxed(span, looker))]
+        if any(len(velocities) for *_, velocities in keys):
+            span = replace(
+                span, frames=[_with_nearest(seen, keys, looker.detector) for seen in span.frames]
+            )
+        yield span
+
+
+def _with_nearest(seen: Seen, keys: list[tuple[int, Found, Array]], detector: Detector) -> Seen:
+    """A mover goes on in a straight line, for half of the way to the next key frame."""
+    assert seen.found is not None
+    number, found, velocities = min(keys, key=lambda key: abs(key[0] - seen.frame.number))
+    moved = found.boxes + np.tile(velocities, 2) * (seen.frame.number - number)
+    new = ~_is_covered(moved, seen.found, detector, 0)
+    added = moved[new], found.scores[new], found.classes[new]
+    return replace(seen, found=Found(*map(np.concatenate, zip(seen.found, added, strict=True))))
+
+
+def _unboxed(span: Span, looker: Looker) -> tuple[Found, Array]:
+    assert span.key.found is not None
+    detector = looker.detector
+    if not len(span.movers):
+        return Found(span.movers, np.empty(0), np.empty(0, int)), span.velocities
+    lone = ~_is_covered(span.movers, span.key.found, detector, _SHADOW)
+    boxes, velocities = span.movers[lone], span.velocities[lone]
+    scores, classes = np.full(len(boxes), _UNNAMED_SCORE), np.full(len(boxes), len(detector.names))
+    size, waiting = np.array(span.key.frame.size), np.ones(len(boxes), bool)
+    widest = min(_SIDE * size[0] / looker.whole.size[0] / _LEAST_GAIN, *size)
+    waiting &= 2 * sizes(boxes).max(1) < widest
+    for _ in range(_LOOKS):
+        if not waiting.any():
+            break
+        mover = boxes[waiting.argmax()]
+        side = min(max(_CONTEXT * sizes(mover).max(), _SIDE / 4), widest)
+        corner = (centres(mover) - side / 2).clip(0, size - side)
+        part = np.rint([*corner, *corner + side]).astype(np.int32)
+        inside = waiting & (intersections(boxes, part[None])[:, 0] > 0.9 * areas(boxes))
+        (found,) = looker.look([span.key.frame], Aperture(tuple(part.tolist()), (_SIDE, _SIDE)))
+        shared = intersections(boxes, found.boxes)
+        fit = shared / np.maximum.outer(areas(boxes), areas(found.boxes) / 2)
+        fit *= found.scores >= _SURE
+        for row in np.flatnonzero(inside & (fit.max(1, initial=0) > 0.25)):
+            boxes[row], scores[row], classes[row] = (each[fit[row].argmax()] for each in found)
+        waiting[waiting.argmax()] = False
+        waiting &= ~inside
+    distinct = np.sort(np.unique(boxes, axis=0, return_index=True)[1])
+    return Found(boxes[distinct], scores[distinct], classes[distinct]), velocities[distinct]
+
+
+def _is_covered(movers: Array, found: Found, detector: Detector, margin: float) -> Array:
+    """Whether each lies in or by a box. That of a much larger fixture (a table) does not count."""
+    boxes, mobile = (
+        found.boxes,
+        np.array([kind_of(detector.names[n]).moves for n in found.classes], bool),
+    )
+    grown = boxes + margin * np.tile(sizes(boxes), 2) * [-1, -0.2, 1, 1]
+    inside = intersections(movers, grown) > 0.3 * areas(movers)[:, None]
+    return np.asarray((inside & (mobile | (areas(boxes) < 20 * areas(movers)[:, None]))).any(1))

@@ -1,0 +1,46 @@
+"""Choosing the boxes to keep pictures of, before anyone knows which track each belongs to."""
+
+import numpy as np
+import pyarrow as pa
+
+from schemas.provenance import Source
+from schemas.tables import BOX, CROP
+from stages.common.boxes import Array, intersections, iou
+from stages.common.tracks.snapshots import INTERVAL, Snapshots, regions_around, sharpness
+from stages.detect.span import Span
+
+_CROWD = 12
+"""Each this many things that move stretch the interval by its own length, to spare the disk."""
+_RESTING_SECONDS = 30.0
+"""Between two pictures of a thing whose pixels do not change."""
+_WEAK = 0.4
+"""Of the frame's best score. Such boxes seldom make a track."""
+
+
+class Snapper:
+    """A thing is snapped when it is new, then at intervals while it or the camera moves."""
+
+    def __init__(self, snapshots: Snapshots, source: Source) -> None:
+        self._snapshots, self._rate = snapshots, source.rate
+        self._last, self._last_of_all = -np.inf, -np.inf
+        self._before = np.empty((0, 4))
+
+    def crops(self, span: Span, boxes: Array, scores: Array) -> pa.Array:
+        """The `crop` column for the boxes of a span's key frame."""
+        frame = span.key.frame
+        now, strong = frame.number / self._rate, scores >= _WEAK * scores.max(initial=0)
+        overlap = iou(boxes, self._before).max(1, initial=0)
+        self._before = boxes[strong]
+        chosen, active = overlap < 0.2, np.full(len(boxes), not span.fixed and span.key.detected)
+        active |= (overlap < 0.9) | intersections(boxes, span.changes).any(1)
+        if now - self._last_of_all >= _RESTING_SECONDS:
+            chosen[:], self._last, self._last_of_all = True, now, now
+        elif now - self._last >= INTERVAL * (1 + (active & strong).sum() // _CROWD):
+            chosen, self._last = chosen | active, now
+        rows, crops = np.flatnonzero(chosen & strong), list[dict | None]([None] * len(boxes))
+        if len(rows) or now == self._last_of_all:
+            regions = np.vstack([regions_around(boxes[rows], frame.size), [0, 0, *frame.size]])
+            jpegs = self._snapshots.take(frame, regions)
+            for row, region, jpeg in zip(rows, regions.tolist(), jpegs, strict=False):
+                crops[row] = dict(zip(BOX, region, strict=True), sharpness=sharpness(jpeg))
+        return pa.array(crops, CROP.type)

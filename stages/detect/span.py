@@ -1,0 +1,74 @@
+"""The frames from one key frame to the next, on their way through the detector."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from stages.common.boxes import Array, areas
+from stages.common.media import Frame
+from stages.detect.detector import Found, Size, no_larger
+
+_FLOW_SIZE = (270, 480)
+_SIZEABLE = 0.012
+"""Of the picture's longer side."""
+
+
+@dataclass
+class Seen:
+    """A frame with its boxes, in pixels of the full-size frame."""
+
+    frame: Frame
+    found: Found | None = None
+    detected: bool = False
+
+    @cached_property
+    def grey(self) -> Array:
+        """Small, for optical flow."""
+        return self.grey_at(no_larger(*_FLOW_SIZE)(self.frame.size))
+
+    def grey_at(self, size: Size) -> Array:
+        return cv2.cvtColor(self.frame.scaled(*size), cv2.COLOR_RGB2GRAY)
+
+
+@dataclass
+class Span:
+    frames: list[Seen]
+    """The last is the key frame."""
+    fixed: bool
+    """Whether the camera stood still."""
+    changes: Array = field(default_factory=lambda: np.empty((0, 4)))
+    """Before a fixed camera, the boxes of what differs from the background in the key frame."""
+    movers: Array = field(default_factory=lambda: np.empty((0, 4)))
+    """Those of them that travel."""
+    velocities: Array = field(default_factory=lambda: np.empty((0, 2)))
+    """The movers', in pixels a frame."""
+
+    @property
+    def key(self) -> Seen:
+        return self.frames[-1]
+
+    @property
+    def sizeable_changes(self) -> Array:
+        """Those in which a detector that sees the whole frame could find something."""
+        return self.changes[np.sqrt(areas(self.changes)) >= _SIZEABLE * max(self.key.frame.size)]
+
+
+def spans(frames: Iterable[tuple[Frame, float]], stride: int) -> Iterator[Span]:
+    """Cut frames, each with the camera's shift, into runs that end on a key frame."""
+    held, shifts, beat = list[Seen](), list[float](), -1
+    for frame, shift in frames:
+        held.append(Seen(frame))
+        shifts.append(shift)
+        if frame.number // stride != beat:
+            yield Span(held, beat < 0 or _is_fixed(shifts, frame.size))
+            held, shifts, beat = [], [], frame.number // stride
+    if held:
+        yield Span(held, _is_fixed(shifts, held[0].frame.size))
+
+
+def _is_fixed(shifts: list[float], size: Size) -> bool:
+    """Whether the picture's corners move by next to nothing."""
+    return bool(np.median(shifts) < max(size) / 2000)
