@@ -73,6 +73,10 @@ class Artifact:
     def facts(self) -> Facts:
         return self.provenance.facts
 
+    def cache_folder(self, output: Path) -> Path:
+        """Beside this artifact, where earlier stages left their work, unless that is read-only."""
+        return self.path.parent if os.access(self.path.parent, os.W_OK) else output.parent
+
     def read(self, columns: Sequence[str] | None = None) -> pa.Table:
         with _parquet(self.path) as file:
             return file.read(columns).replace_schema_metadata()
@@ -98,7 +102,7 @@ class Artifact:
         """Read a table kept beside this artifact or one of its ancestors."""
         return pa.concat_tables(self.sidecar_chunks(name)).combine_chunks()
 
-    def sidecar_chunks(self, name: str) -> Iterator[pa.Table]:
+    def sidecar_chunks(self, name: str, rows: int = 16384) -> Iterator[pa.Table]:
         """The same, some rows at a time. The first table is empty."""
         reference = self.provenance.sidecars.get(name)
         if reference is None:
@@ -110,7 +114,7 @@ class Artifact:
             )
         with _parquet(reference.path) as file:
             yield file.schema_arrow.remove_metadata().empty_table()
-            yield from (pa.table(rows).replace_schema_metadata() for rows in _batches(file, 16384))
+            yield from (pa.table(some).replace_schema_metadata() for some in _batches(file, rows))
 
 
 def is_ours(path: Path) -> bool:

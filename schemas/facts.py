@@ -16,6 +16,15 @@ class Calibration(TypedDict):
     b: float
 
 
+class Reading(TypedDict):
+    """How a sentence was understood."""
+
+    text: str
+    tree: Any
+    unjudged: list[str]
+    """Each part that could not be judged, with the reason."""
+
+
 class Facts(TypedDict, total=False):
     """An artifact has its ancestors' facts, and its own stage's."""
 
@@ -29,7 +38,11 @@ class Facts(TypedDict, total=False):
     units: Literal["metres", "arbitrary"]
     dense: bool
     """Whether depth came from maps, and not from sparse points."""
+    picture: list[float]
+    """Its width and height: the source's, or else as far as the boxes reach."""
     queries: list[str]
+    readings: list[Reading]
+    """One for each of `queries`."""
     calibration: Calibration
     pseudo_frequencies: list[float]
     summary: dict[str, Any]

@@ -23,6 +23,8 @@ from schemas.provenance import METADATA_KEY, FileRef, ModelRef, Provenance, Sour
 from schemas.tables import SCHEMAS, conform
 
 ROW_GROUP = 32768
+_ROW_GROUP_BYTES = 2**23
+"""Rows that hold pictures make a group sooner."""
 
 log = logging.getLogger("rmot")
 
@@ -126,7 +128,7 @@ def _written(path: Path, tables: Tables, kind: str) -> Iterator[pq.ParquetWriter
     """Write in row groups, and yield the writer still open for its metadata."""
     stream = (conform(t, kind) for t in ([tables] if isinstance(tables, pa.Table) else tables))
     held = [next(stream, SCHEMAS.get(kind, pa.schema([])).empty_table())]
-    schema, count = held[0].schema, len(held[0])
+    schema, count, size = held[0].schema, len(held[0]), held[0].nbytes
     # With no Arrow schema stored, readers give the metadata that is added last with the table's.
     options = {"compression": "zstd", "store_schema": False, "write_page_checksum": True}
     # Given a name, Arrow would take "cam-12:30/a.parquet" for a URI.
@@ -135,10 +137,10 @@ def _written(path: Path, tables: Tables, kind: str) -> Iterator[pq.ParquetWriter
         pq.ParquetWriter(file, schema, **options) as writer,
     ):
         for table in stream:
-            if count >= ROW_GROUP:
+            if count >= ROW_GROUP or size >= _ROW_GROUP_BYTES:
                 writer.write_table(pa.concat_tables(held), ROW_GROUP)
-                held, count = [], 0
+                held, count, size = [], 0, 0
             held.append(table.cast(schema))
-            count += len(table)
+            count, size = count + len(table), size + table.nbytes
         writer.write_table(pa.concat_tables(held), ROW_GROUP)
         yield writer

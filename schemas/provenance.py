@@ -9,7 +9,7 @@ from typing import Any
 from schemas.errors import RmotError
 from schemas.facts import Facts
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = b"rmot"
 ASSUMED_FPS = 30.0
 READER_VERSION = 2

@@ -15,6 +15,10 @@ MASK = pa.field("mask", pa.struct([("size", pa.list_(pa.int32())), ("counts", pa
 """COCO's compressed run-length code; `size` is (height, width)."""
 POINTS = pa.field("points", pa.list_(pa.list_(pa.float32())))
 """Some of the object's points in the world, each (x, y, z)."""
+CROP = pa.field(
+    "crop", pa.struct([*((name, pa.int32()) for name in BOX), ("sharpness", pa.float32())])
+)
+"""The part of the frame around a box that `detect` kept as a picture. Null for most boxes."""
 _LIFTED = [
     *(pa.field(name, pa.float32()) for name in ("x", "y", "z", "dx", "dy", "dz")),
     pa.field("map_id", pa.int32()),
@@ -43,6 +47,7 @@ MADE_BY = {
     "masks": "segment",
     "lifted": "lift",
     "tracks": "track",
+    "described": "describe",
     "scores": "refer",
     "calibrated": "calibrate",
 }

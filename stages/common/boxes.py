@@ -54,9 +54,12 @@ def assign(a: Array, b: Array, iou_threshold: float) -> tuple[Array, Array, Arra
     >>> assign(np.array([[0, 0, 2, 2], [8, 8, 9, 9]]), np.array([[5, 5, 6, 6], [0, 0, 2, 1]]), 0.5)
     (array([0]), array([1]), array([0.5]))
     """
+    return assign_overlaps(iou(a, b), iou_threshold)
+
+
+def assign_overlaps(overlap: Array, iou_threshold: float) -> tuple[Array, Array, Array]:
     from scipy.optimize import linear_sum_assignment  # A third of a second that few commands need.
 
-    overlap = iou(a, b)
     i, j = linear_sum_assignment(overlap * (overlap >= iou_threshold), maximize=True)
     made = (overlap[i, j] >= iou_threshold) & (overlap[i, j] > 0)
     return i[made], j[made], overlap[i, j][made]

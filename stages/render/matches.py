@@ -8,12 +8,11 @@ import pyarrow as pa
 
 from schemas.artifact import Artifact
 from schemas.tables import BOX
-from stages.common.boxes import Array, areas, boxes_of, groups
-from stages.common.media import Video
+from stages.common.boxes import Array, boxes_of, groups
 from stages.common.tracks.answers import shown_rows
 
 SAMPLES = 26
-"""How many of a match's boxes are kept, evenly spaced, to draw its path and choose its views."""
+"""How many of a match's boxes are kept, evenly spaced, to draw its path."""
 
 
 @dataclass
@@ -26,19 +25,12 @@ class Match:
     count: int = 0
     frames: Array = field(default_factory=lambda: np.empty(0, np.int64))
     boxes: Array = field(default_factory=lambda: np.empty((0, 4)))
+    times: Array = field(default_factory=lambda: np.empty(0))
+    """NaN where the footage has no rate."""
 
-    def with_images(self, video: Video) -> Array:
-        """The samples whose frames the footage has; all of them, if it has none."""
-        found = video.numbers.take(video.numbers.searchsorted(self.frames), mode="clip")
-        shown = found == self.frames
-        return np.flatnonzero(shown | ~shown.any())
-
-    def best(self, video: Video) -> int:
-        """The sample that shows the object best: large, and not cut by the picture's edge."""
-        samples = self.with_images(video)
-        boxes = self.boxes[samples]
-        cut = ((boxes[:, :2] < 3) | (boxes[:, 2:] > np.subtract(video.size, 3))).any(1)
-        return int(samples[(areas(boxes) * np.where(cut, 0.3, 1)).argmax()])
+    def time_of(self, frame: int, rate: float) -> float:
+        nearest = np.clip(frame, self.frames[0], self.frames[-1])
+        return float(np.interp(nearest, self.frames, self.times) + (frame - nearest) / rate)
 
 
 def matches_of(artifact: Artifact) -> list[Match]:
@@ -56,6 +48,7 @@ def matches_of(artifact: Artifact) -> list[Match]:
         places -= seen[key]
         if len(kept := rows[places[(places >= 0) & (places < len(rows))]]):
             match.frames = np.append(match.frames, chunk["frame"].to_numpy()[kept])
+            match.times = np.append(match.times, chunk["time"].to_numpy()[kept])
             match.boxes = np.vstack([match.boxes, boxes_of(chunk.select(BOX).take(kept))])
         seen[key] += len(rows)
     order = {query: place for place, query in enumerate(artifact.facts.get("queries", ()))}

@@ -21,7 +21,7 @@ def write_sheet(artifact: Artifact, path: Path) -> None:
     else:
         from stages.render.pages import draw_pages
 
-        for output, page in zip(outputs, draw_pages(artifact, pages, path.parent), strict=True):
+        for output, page in zip(outputs, draw_pages(artifact, pages, path), strict=True):
             with output.writing() as temporary:
                 page.save(temporary, compress_level=1)
     remove_stale(path.parent.glob(f"{glob.escape(path.stem)}.page-*{path.suffix}"), paths)

@@ -5,11 +5,11 @@ from pathlib import Path
 from schemas.artifact import Artifact
 from schemas.files import Output
 from stages.common.drawing.palette import colour_of
-from stages.common.media import video_of
 from stages.render.matches import Match, matches_of
 from stages.render.outputs import check_folder, output_of, remove_stale, thumbnail_path
 
 SIZE = (320, 180)
+_AT_ONCE = 1024
 
 
 def write_thumbnails(artifact: Artifact, folder: Path) -> None:
@@ -27,13 +27,22 @@ def write_thumbnails(artifact: Artifact, folder: Path) -> None:
 def _draw(artifact: Artifact, folder: Path, due: list[tuple[Match, Output]]) -> None:
     from PIL import Image
 
-    from stages.render.tiles import Tile, Tiles
+    from stages.common.drawing.shapes import draw_box
+    from stages.render.gallery import Gallery
 
-    video = video_of(artifact.source)
-    views = [(match, match.best(video)) for match, _ in due]
-    wanted = [Tile.around(m.frames[n], m.boxes[n], SIZE, video.size) for m, n in views]
-    tiles = Tiles(folder, video, wanted)
-    for (match, best), tile, (_, output) in zip(views, wanted, due, strict=True):
-        image = tiles.boxed(tile, match.boxes[best], colour_of(match.track_id))
-        with output.writing() as temporary:
-            Image.fromarray(image).save(temporary, quality=85)
+    gallery = Gallery(artifact, folder)
+    for start in range(0, len(due), _AT_ONCE):
+        some = due[start : start + _AT_ONCE]
+        for (match, output), (view,) in zip(
+            some, gallery.views([m for m, _ in some], 1), strict=True
+        ):
+            image = view.fitted(SIZE, backdrop=True)
+            if view.box is not None:
+                draw_box(
+                    image,
+                    view.place(view.box.reshape(2, 2), SIZE).ravel(),
+                    colour_of(match.track_id),
+                    2,
+                )
+            with output.writing() as temporary:
+                Image.fromarray(image).save(temporary, quality=85)

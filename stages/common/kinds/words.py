@@ -18,6 +18,17 @@ def senses(words: str) -> tuple[Kind, ...]:
     return tuple(map(kind_named, names))
 
 
+@cache
+def kind_of(label: str | None) -> Kind:
+    """What a track's label means: by all of it, or else by its last word, or else just a thing.
+
+    >>> [kind_of(label).name for label in ("Pedestrian", "dented_van", "xq7", None)]
+    ['person', 'van', 'thing', 'thing']
+    """
+    words = _spaced(label or "")
+    return next(iter(senses(words) or senses(words.rpartition(" ")[2])), kind_named("thing"))
+
+
 def is_plural(words: str) -> bool:
     """Whether a known noun surely means several: "sheep" and "jeans" may be one."""
     return next((plural for _, plural in _readings(words)), False)

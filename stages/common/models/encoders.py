@@ -5,10 +5,13 @@ Every function returns float32 rows of unit length.
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import safe_open
 
+from schemas.user_cache import user_cache
 from stages.common.boxes import Array
 from stages.common.cache import Cache
 from stages.common.models.hub import (
@@ -17,42 +20,61 @@ from stages.common.models.hub import (
     SIGLIP,
     load_pretrained,
     model_folder,
-    models_cache,
 )
+from stages.common.models.mapped import mapped_weights
 from stages.common.models.network import Network, load_network, wrapped
 from stages.common.progress import progress
 
 SIGLIP_WIDTH = 768
-SIGLIP_SCALE = 117.33
-"""SigLIP's learned factor from cosines to logits."""
+SIGLIP_SCALE, SIGLIP_BIAS = 112.67, -16.77
+"""SigLIP's learned line from cosines to the log-odds that a caption is a picture's own."""
+SIDE = 160
+"""Pixels. Half the cost of SigLIP's own 224, and nearly as good: see docs/speed.md."""
 MINILM_WIDTH = 384
+SHIPPED_CAPTIONS = Path(__file__).with_name("captions.safetensors")
+"""The embeddings of the captions that every video needs, which would take minutes to compute."""
 _TOKENS = 64
-"""SigLIP was trained on text padded to this length, and pools its last position."""
+"""SigLIP was trained on lower-case text padded to this length, and pools its last position."""
 
 
-def embed_images(images: Array) -> Array:
-    """SigLIP's embeddings of (n, side, side, 3) RGB bytes. The side is a multiple of 16."""
-    return unit(_image_network(images.shape[1])(images)[0])
+def embed_images(images: Array, model: str = SIGLIP) -> Array:
+    """A SigLIP's embeddings of (n, side, side, 3) RGB bytes. The side is a multiple of 16."""
+    return unit(_image_network(model, images.shape[1])(images)[0])
 
 
 def embed_captions(texts: Sequence[str]) -> Array:
     """SigLIP's embeddings of texts, to compare with `embed_images`. Kept on disk for each user."""
-    return _remembered(SIGLIP, texts, SIGLIP_WIDTH, _embed_captions, at_once=16)
+    rows, shipped = _shipped()
+    places = np.array([rows.get(text.lower(), -1) for text in texts], int)
+    found = unit(shipped[places].astype(np.float32))
+    if len(others := np.flatnonzero(places < 0)):
+        found[others] = compute_captions([texts[n].lower() for n in others.tolist()])
+    return found
+
+
+def compute_captions(texts: Sequence[str]) -> Array:
+    return remembered(SIGLIP, texts, SIGLIP_WIDTH, _embed_captions, at_once=8)
 
 
 def embed_meanings(texts: Sequence[str]) -> Array:
     """MiniLM's embeddings of texts in any of 50 languages: paraphrases lie close together."""
-    return _remembered(MINILM, texts, MINILM_WIDTH, _embed_meanings, at_once=1024)
+    return remembered(MINILM, texts, MINILM_WIDTH, _embed_meanings, at_once=1024)
 
 
 def unit(vectors: Array) -> Array:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
-def _remembered(
+def to_bytes(vectors: Array) -> Array:
+    """Signed bytes in the same directions, with each row's largest value at 127."""
+    peaks = np.abs(vectors).max(-1, keepdims=True, initial=1e-9)
+    return np.rint(vectors * 127 / peaks).astype(np.int8)
+
+
+def remembered(
     model: str, texts: Sequence[str], width: int, embed: Callable[[list[str]], Array], at_once: int
 ) -> Array:
-    store = Cache(models_cache(), "texts", PINNED[model])
+    store = Cache(user_cache(), "texts", PINNED[model])
     known = dict(zip(texts, store.get(texts), strict=True))
     missing = [text for text, value in known.items() if value is None]
     starts = range(0, len(missing), at_once)
@@ -66,18 +88,29 @@ def _remembered(
 
 
 @cache
-def _tokenizer() -> Any:
-    from tokenizers import Tokenizer
+def _shipped() -> tuple[dict[str, int], Array]:
+    with safe_open(SHIPPED_CAPTIONS, "np") as file:
+        texts = file.metadata()["captions"].split("\n")
+        return {text: row for row, text in enumerate(texts)}, file.get_tensor("embeddings")
 
-    tokenizer = Tokenizer.from_file(str(model_folder(SIGLIP) / "tokenizer.json"))
-    tokenizer.enable_truncation(_TOKENS)
-    tokenizer.enable_padding(length=_TOKENS, pad_id=tokenizer.token_to_id("</s>"), pad_token="</s>")
-    return tokenizer
+
+@cache
+def _tokenizer() -> Any:
+    from sentencepiece import SentencePieceProcessor  # Ten times as quick to load as the JSON.
+
+    return SentencePieceProcessor(
+        model_proto=(model_folder(SIGLIP) / "tokenizer.model").read_bytes()
+    )
 
 
 def _embed_captions(texts: list[str]) -> Array:
-    tokens = np.array([encoding.ids for encoding in _tokenizer().encode_batch(texts)])
-    return _caption_network()(tokens)[0]
+    pieces = _tokenizer()
+    tokens = np.full((len(texts), _TOKENS), pieces.pad_id())
+    for row, ids in zip(tokens, pieces.encode(texts), strict=True):
+        row[: len(ids) + 1] = [*ids[: _TOKENS - 1], pieces.eos_id()]
+    # The table of 256,000 pieces is twice the size of the network, so it stays out of it.
+    table = mapped_weights(SIGLIP)["text_model.embeddings.token_embedding.weight"]
+    return _caption_network()(table[tokens])[0]
 
 
 def _embed_meanings(texts: list[str]) -> Array:
@@ -87,11 +120,11 @@ def _embed_meanings(texts: list[str]) -> Array:
 
 
 @cache
-def _image_network(side: int) -> Network:
+def _image_network(name: str, side: int) -> Network:
     def build() -> Any:
         from transformers import SiglipVisionModel
 
-        model = load_pretrained(SiglipVisionModel, SIGLIP)
+        model = load_pretrained(SiglipVisionModel, name)
 
         def forward(images: Any) -> tuple[Any]:
             pixels = images.permute(0, 3, 1, 2).float() / 127.5 - 1
@@ -100,7 +133,7 @@ def _image_network(side: int) -> Network:
         return wrapped(model, forward)
 
     example = [np.zeros((2, side, side, 3), np.uint8)]
-    return load_network("siglip-images", PINNED[SIGLIP], build, example, gpu=True)
+    return load_network("siglip-images", PINNED[name], build, example, gpu=True)
 
 
 @cache
@@ -109,7 +142,15 @@ def _caption_network() -> Network:
         from transformers import SiglipTextModel
 
         model = load_pretrained(SiglipTextModel, SIGLIP)
-        return wrapped(model, lambda tokens: (model(tokens).pooler_output,))
+        model.set_input_embeddings(None)
 
-    example = [np.ones((2, _TOKENS), np.int64)]
+        def forward(pieces: Any) -> tuple[Any]:
+            states = model.encoder(
+                inputs_embeds=pieces + model.embeddings.position_embedding.weight
+            )
+            return (model.head(model.final_layer_norm(states.last_hidden_state[:, -1])),)
+
+        return wrapped(model, forward)
+
+    example = [np.ones((2, _TOKENS, SIGLIP_WIDTH), np.float32)]
     return load_network("siglip-text", PINNED[SIGLIP], build, example, gpu=False)

@@ -5,22 +5,26 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
-
 from schemas.errors import RmotError
 from schemas.hashing import hash_path, hash_value
 from schemas.provenance import ModelRef
+from schemas.user_cache import user_cache
 from stages.common.cache import Cache
 from stages.common.models.snapshots import snapshot
 
 DETR = "facebook/detr-resnet-50"
-SIGLIP = "google/siglip-base-patch16-224"
+SIGLIP = "google/siglip2-base-patch16-224"
+SIGLIP_1 = "google/siglip-base-patch16-224"
+"""What trained referrers read."""
+OWL = "google/owlvit-base-patch32"
 SAM = "facebook/sam-vit-base"
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 PINNED = {
     DETR: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
-    SIGLIP: "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+    SIGLIP: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    OWL: "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+    SIGLIP_1: "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     SAM: "70c1a07f894ebb5b307fd9eaaee97b9dfc16068f",
     MINILM: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
@@ -48,18 +52,13 @@ def model_folder(name: str) -> Path:
     return _hub_folder(name)
 
 
-def models_cache() -> Path:
-    """Where rmot keeps what it derives from models: converted networks, embeddings of words."""
-    return Path(os.environ.get("RMOT_CACHE") or user_cache_path("rmot"))
-
-
 @cache
 def _hub_folder(name: str) -> Path:
     # The hub's client takes half a second to import, and checking the files takes as long. So
     # remember where it put them, and their state when they were found to be whole.
     repository, _, revision = name.partition("@")
     revision = revision or PINNED.get(repository, "main")
-    store = Cache(models_cache(), "folders", [os.environ.get(v) for v in _HUB_VARIABLES])
+    store = Cache(user_cache(), "folders", [os.environ.get(v) for v in _HUB_VARIABLES])
     place, state = store.get(keys := [f"{repository}@{revision}", f"state {repository}@{revision}"])
     if place and _state(folder := Path(os.fsdecode(place))) == state:
         return folder

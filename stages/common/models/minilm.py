@@ -14,9 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
+from schemas.user_cache import user_cache
 from stages.common.boxes import Array, groups
 from stages.common.cache import Cache
-from stages.common.models.hub import MINILM, PINNED, model_folder, models_cache
+from stages.common.models.hub import MINILM, PINNED, model_folder
+from stages.common.models.mapped import mapped_weights
 
 LAYERS, _HEADS, _POSITIONS = 12, 12, 512
 _START, _END, _UNKNOWN = 0, 2, 3
@@ -61,7 +63,7 @@ def _tokenize(texts: Sequence[str]) -> tuple[list[list[str]], list[list[int]]]:
 
 @cache
 def _vocabulary() -> pa.Table:
-    store = Cache(models_cache(), "pieces", PINNED[MINILM])
+    store = Cache(user_cache(), "pieces", PINNED[MINILM])
     if (table := store.get_table("pieces")) is None:
         model = json.loads((model_folder(MINILM) / "tokenizer.json").read_bytes())["model"]
         pieces, scores = zip(*model["vocab"], strict=True)
@@ -70,16 +72,8 @@ def _vocabulary() -> pa.Table:
     return table
 
 
-@cache
 def _weights() -> dict[str, Array]:
-    """Views of the mapped file. safetensors' loader copies, which takes longer than the work."""
-    file = np.asarray(np.memmap(model_folder(MINILM) / "model.safetensors", mode="r"))
-    start = 8 + int(file[:8].view("<u8")[0])
-    return {
-        name: file[start:][slice(*entry["data_offsets"])].view("<f4").reshape(entry["shape"])
-        for name, entry in json.loads(file[8:start].tobytes()).items()
-        if entry.get("dtype") == "F32"
-    }
+    return mapped_weights(MINILM)
 
 
 def _forward(ids: Array, layers: Sequence[int]) -> Array:

@@ -18,9 +18,9 @@ import numpy as np
 
 from schemas.files import atomic, in_use, locked
 from schemas.hashing import hash_file, hash_value
+from schemas.user_cache import user_cache
 from stages.common.boxes import Array
 from stages.common.models.device import device, inference, on_device, split_on_oom
-from stages.common.models.hub import models_cache
 from stages.common.progress import log, task
 
 Network = Callable[..., list[Array]]
@@ -52,7 +52,7 @@ def load_network(
     # What is compiled suits one kind of CPU, and machines may share a home folder.
     cpu = [_cpu(name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
     key = hash_value([identity, shapes, version("openvino"), cpu])
-    path = models_cache() / f"{name}-{key[:16]}.blob"
+    path = user_cache() / f"{name}-{key[:16]}.blob"
     checksum = path.with_suffix(".sha256")
     with in_use(path.parent), locked(path.with_suffix(".lock"), path):
         if not _is_whole(path, checksum):

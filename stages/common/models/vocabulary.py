@@ -16,13 +16,21 @@ hair drier, toothbrush"""
 COCO = tuple(name.strip() for name in _COCO.split(","))
 """The 80 classes that most detectors are taught."""
 
+UNNAMED = "object"
+"""The label of a thing whose kind is not known."""
+
 _PEOPLE = ("person", "man", "woman", "child", "pedestrian", "person seen from behind")
 _UNAMBIGUOUS = {"mouse": "computer mouse", "remote": "remote control", "orange": "orange fruit"}
 
 
+def photo_of(phrase: str) -> str:
+    """The text that SigLIP matches with a picture of what a noun phrase with no article says."""
+    return f"a photo of {'an' if phrase[:1] in 'aeiou' else 'a'} {phrase}"
+
+
 def caption(name: str) -> str:
     """The text that SigLIP matches with a picture of one `name`."""
-    return f"a photo of a {_UNAMBIGUOUS.get(name, name)}"
+    return photo_of(_UNAMBIGUOUS.get(name, name))
 
 
 def captions(name: str) -> list[str]:

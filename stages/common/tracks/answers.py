@@ -16,6 +16,7 @@ def shown_rows(artifact: Artifact, *, masks: bool = False) -> Iterator[pa.Table]
     optional = ["track_id", "query", "match", *(["mask"] if masks else [])]
     columns = [
         "frame",
+        "time",
         *BOX,
         "score",
         "label",

@@ -12,12 +12,10 @@ from stages.common.boxes import Array, groups
 from stages.common.cache import Cache
 from stages.common.media import video_of
 from stages.common.models.device import batch_size
-from stages.common.models.encoders import SIGLIP_WIDTH, embed_images
+from stages.common.models.encoders import SIDE, SIGLIP_WIDTH, embed_images
 from stages.common.models.hub import PINNED, SIGLIP
 from stages.common.progress import task
 
-SIDE = 160
-"""Pixels. Half the cost of SigLIP's own 224. Any smaller, and names go wrong: see docs/speed.md."""
 _NO_IMAGE = b""
 
 

@@ -1,87 +1,105 @@
 """A referrer's logit for each (track, window, sentence), and the tables that are made from them."""
 
+import os
+import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from schemas.hashing import hash_file
-from schemas.tables import MASK, POINTS
 from stages.common.boxes import Array
 from stages.common.tables.spool import Spool
-from stages.common.tables.stretches import Stretch, stretches
-from stages.common.tracks.windows import CONTEXT_SECONDS, Windows, sigmoid, smooth_logits
+from stages.common.tracks.windows import Windows, sigmoid, smooth_logits
 
-LOGITS_AT_ONCE = 2**17
+FOUND, FOUND_VIEWS = "found", "found-views"
+"""The sidecars that hold the boxes, and the views, of the tracks that a second look found."""
+_NEVER = -12.0
+_ROWS_AT_ONCE = 2**15
 
 
 class Logits:
-    """The logits of the tracks in an artifact, kept on `folder`'s disk."""
+    """They wait on `folder`'s disk. Memory holds one sentence's, and those of the matches."""
 
-    def __init__(self, tracks: Artifact, queries: Sequence[str], folder: Path) -> None:
-        self._tracks, self._queries = tracks, queries
-        self._spool, self._ids = Spool(folder=folder), np.empty(0, np.int64)
-        self.add(Windows(self._ids, self._ids, self._ids, np.empty(0, object)), np.empty(0))
+    def __init__(self, windows: Windows, queries: Sequence[str], folder: Path) -> None:
+        self._windows, self._queries = windows, queries
+        folder.mkdir(parents=True, exist_ok=True)
+        self._file = TemporaryFile(dir=folder)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._matched = np.zeros((len(np.unique(windows.track_ids)), len(queries)), bool)
 
-    def add(self, windows: Windows, logits: Array) -> None:
-        """Keep the (windows, sentences) logits of some more windows."""
-        values = pa.array(logits.astype(np.float32).ravel())
-        columns = {
-            "track_id": pa.array(windows.track_ids, pa.int64()),
-            "label": pa.array(windows.labels, pa.string()),
-            "frame": pa.array(windows.firsts, pa.int32()),
-            "last_frame": pa.array(windows.lasts, pa.int32()),
-            "logits": pa.FixedSizeListArray.from_arrays(values, len(self._queries)),
-        }
-        self._spool.add(pa.table(columns))
-        self._ids = np.union1d(self._ids, windows.track_ids)
+    def put(self, query: int, logits: Array) -> None:
+        """Keep a sentence's logit for each window. Any windows beyond them do not match."""
+        whole = np.full(len(self._windows), _NEVER, np.float32)
+        whole[: len(logits)] = logits
+        self._file.seek(query * whole.nbytes, os.SEEK_SET)
+        self._file.write(whole.tobytes())
+        self._matched[self._windows.tracks[smooth_logits(self._windows, whole) > 0], query] = True
 
     def logit_rows(self) -> Iterator[pa.Table]:
-        """The `logits` sidecar. Of one window's rows, an earlier sentence's is the earlier."""
-        for chunk in self._spool.chunks():
-            spans = chunk.drop_columns("logits").rename_columns({"frame": "first_frame"})
-            for query, column in zip(self._queries, _matrix(chunk).T, strict=True):
-                asked = spans.append_column("query", pa.repeat(query, len(spans)))
-                yield asked.append_column("logit", pa.array(column))
+        """The `logits` sidecar."""
+        windows = self._windows
+        spans = {
+            "track_id": pa.array(windows.track_ids, pa.int64()),
+            "label": pa.array(windows.labels, pa.string()),
+            "first_frame": pa.array(windows.firsts, pa.int32()),
+            "last_frame": pa.array(windows.lasts, pa.int32()),
+        }
+        for query, values in zip(self._queries, self._columns(), strict=True):
+            for start in range(0, max(len(windows), 1), _ROWS_AT_ONCE):
+                part = {
+                    name: column[start : start + _ROWS_AT_ONCE] for name, column in spans.items()
+                }
+                logits = values[start : start + _ROWS_AT_ONCE]
+                yield pa.table(part | {"query": pa.repeat(query, len(logits)), "logit": logits})
 
-    def score_rows(self) -> Iterator[pa.Table]:
+    def score_rows(self, tracks: Artifact, found: pa.Table | None) -> Iterator[pa.Table]:
         """A row for each box and sentence, for each track that the sentence ever matches."""
-        ever = np.zeros((len(self._ids), len(self._queries)), bool)
-        for stretch, windows, logits in self._smoothed():
-            window, query = np.nonzero((logits > 0) & stretch.owns(windows.firsts)[:, None])
-            ever[np.searchsorted(self._ids, windows.track_ids[window]), query] = True
-        smoothed = self._smoothed()
-        stretch, windows, logits = next(smoothed)
-        columns = [n for n in self._tracks.schema.names if n not in (MASK.name, POINTS.name)]
-        for table in self._tracks.chunks(columns, min(2**20 // len(self._queries), 8192)):
-            while (count := np.searchsorted(table["frame"].to_numpy(), stretch.stop)) < len(table):
-                yield self._scored(table.slice(0, count), windows, logits, ever)
-                table, (stretch, windows, logits) = table.slice(count), next(smoothed)
-            yield self._scored(table, windows, logits, ever)
+        windows = self._windows
+        # Each matched (sentence, window) has a key, and the keys ascend.
+        keys, values = [np.empty(0, np.int64)], [np.empty(0, np.float32)]
+        for query, logits in enumerate(self._columns()):
+            rows = np.flatnonzero(self._matched[windows.tracks, query])
+            keys.append(query * len(windows) + rows)
+            values.append(smooth_logits(windows, logits)[rows] if len(rows) else logits[:0])
+        kept = np.concatenate(keys), np.concatenate(values)
+        columns = [field.name for field in tracks.schema if not pa.types.is_nested(field.type)]
+        size = min(2**20 // len(self._queries), 8192)
+        around = windows.neighbour(-1), windows.neighbour(1), (windows.firsts + windows.lasts) / 2
+        for table in _with_found(tracks.chunks(columns, size), found):
+            yield self._scored(table, kept, *around)
 
-    def _smoothed(self) -> Iterator[tuple[Stretch, Windows, Array]]:
-        margin = int(CONTEXT_SECONDS * self._tracks.source.rate) + 1
-        rows = LOGITS_AT_ONCE / max(len(self._queries), 16)
-        for stretch in stretches(self._spool.chunks(), rows, margin):
-            table = stretch.table.sort_by("track_id")
-            windows = _windows(table)
-            yield stretch, windows, smooth_logits(windows, _matrix(table))
+    def _columns(self) -> Iterator[Array]:
+        self._file.seek(0)
+        for _ in self._queries:
+            yield np.frombuffer(self._file.read(4 * len(self._windows)), np.float32)
 
-    def _scored(self, table: pa.Table, windows: Windows, logits: Array, ever: Array) -> pa.Table:
+    def _scored(
+        self,
+        table: pa.Table,
+        kept: tuple[Array, Array],
+        before: Array,
+        after: Array,
+        centres: Array,
+    ) -> pa.Table:
         """A box's logit lies on the line between those of the two nearest windows."""
-        frames, ids = table["frame"].to_numpy(), table["track_id"].to_numpy()
-        own, centres = windows.find(ids, frames), (windows.firsts + windows.lasts) / 2
-        before, after = windows.neighbour(-1), windows.neighbour(1)
+        windows, frames = self._windows, table["frame"].to_numpy()
+        own = windows.find(table["track_id"].to_numpy(), frames)
         other = np.where(frames < centres[own], before[own], after[own])
         gap = np.abs(centres[other] - centres[own])
         # The box nearest a window's centre takes its logit whole, so a matched track has a match.
         share = (np.abs(frames - centres[own]) - 0.5).clip(0) / np.maximum(gap - 1, 1)
-        row, query = np.nonzero(ever[np.searchsorted(self._ids, ids)])
-        logit = logits[own[row], query] * (1 - share[row]) + logits[other[row], query] * share[row]
-        labels = pa.array(windows.labels, pa.string()).take(own[row])
+        row, query = np.nonzero(self._matched[windows.tracks[own]])
+        near, far = (
+            kept[1][kept[0].searchsorted(query * len(windows) + w[row])] for w in (own, other)
+        )
+        logit = near * (1 - share[row]) + far * share[row]
+        labels = pa.array(windows.labels[own[row]], pa.string())
         return (
             table.take(row)
             .set_column(table.schema.get_field_index("label"), "label", labels)
@@ -91,32 +109,46 @@ class Logits:
         )
 
 
-def referred_tracks(scores: Artifact) -> Artifact:
-    """The tracks that a scores artifact was made from."""
-    step = next(step for step in reversed(scores.provenance.steps) if step.stage == "refer")
-    tracks = step.inputs[0]
+def _with_found(chunks: Iterator[pa.Table], found: pa.Table | None) -> Iterator[pa.Table]:
+    """The same chunks, with the found boxes among them in order of frame."""
+    for chunk in chunks:
+        if found is not None and len(chunk):
+            count = found["frame"].to_numpy().searchsorted(chunk["frame"][-1].as_py(), "right")
+            chunk, found = _joined(chunk, found[:count]).sort_by("frame"), found[count:]
+        yield chunk
+    if found is not None:
+        yield _joined(chunk[:0], found)
+
+
+def _joined(boxes: pa.Table, found: pa.Table) -> pa.Table:
+    shared = [name for name in found.column_names if name in boxes.column_names]
+    return pa.concat_tables([boxes, found.select(shared)], promote_options="default")
+
+
+def referred_tracks(artifact: Artifact) -> Artifact:
+    """The tracks that a description, or scores, were made from."""
+    steps = artifact.provenance.steps
+    tracks = next(step for step in steps if step.stage in ("describe", "refer")).inputs[0]
     if not tracks.path.is_file() or hash_file(tracks.path) != tracks.hash:
         raise RmotError(
-            f"{tracks.path} is missing or has changed since {scores.path} was made. "
-            "Put it back, or run `rmot refer` again."
+            f"{tracks.path} is missing or has changed since {artifact.path} was made. "
+            f"Put it back, or run `rmot {steps[-1].stage}` again."
         )
     return Artifact.open(tracks.path, "tracks")
 
 
-def read_logits(scores: Artifact, folder: Path) -> Iterator[tuple[Windows, Array]]:
-    """The `logits` sidecar, as some windows at a time with their (windows, sentences) logits."""
-    count = len(scores.facts["queries"])
-    rows = (chunk.drop_columns("query") for chunk in scores.sidecar_chunks("logits"))
-    spool = Spool((chunk.rename_columns({"first_frame": "frame"}) for chunk in rows), folder)
-    for chunk in (chunk.sort_by("track_id") for chunk in spool.chunks()):
-        spans = chunk.take(np.arange(0, len(chunk), count))
-        yield _windows(spans), chunk["logit"].to_numpy().reshape(-1, count)
+def read_logits(scores: Artifact, folder: Path) -> tuple[Windows, Iterator[Array]]:
+    """The `logits` sidecar: its windows, and each sentence's logits in turn."""
+    spool, queries = Spool(folder=folder), pa.array(scores.facts["queries"], pa.string())
+    for chunk in scores.sidecar_chunks("logits"):
+        asked = pc.index_in(chunk["query"], queries).to_numpy()
+        spool.add(chunk.drop_columns("query").rename_columns({"first_frame": "frame"}), asked)
 
+    def rows(query: int) -> pa.Table:
+        return pa.concat_tables(spool.chunks(query)).sort_by("track_id")
 
-def _windows(table: pa.Table) -> Windows:
-    return Windows(*(table[n].to_numpy() for n in ("track_id", "frame", "last_frame", "label")))
-
-
-def _matrix(table: pa.Table) -> Array:
-    column = table["logits"].combine_chunks()
-    return column.flatten().to_numpy().reshape(-1, column.type.list_size)
+    first = rows(0)
+    windows = Windows(
+        *(first[name].to_numpy() for name in ("track_id", "frame", "last_frame", "label"))
+    )
+    return windows, (rows(query)["logit"].to_numpy() for query in range(len(queries)))

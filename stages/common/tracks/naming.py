@@ -1,6 +1,6 @@
-"""Giving each track one name: detectors' boxes are better than their names."""
+"""Giving each track one label and one name: detectors' boxes are better than their names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,24 +8,45 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from schemas.artifact import Artifact
-from schemas.provenance import Source
+from schemas.provenance import ModelRef, Source
+from stages.common import kinds
 from stages.common.boxes import Array, areas, boxes_of
-from stages.common.models.encoders import SIGLIP_SCALE, embed_captions
-from stages.common.models.vocabulary import COCO, captions, names_for
+from stages.common.models.encoders import SIGLIP_SCALE, SIGLIP_WIDTH, embed_captions, unit
+from stages.common.models.hub import SIGLIP, model_ref
+from stages.common.models.vocabulary import COCO, UNNAMED, captions, names_for
 from stages.common.tables.spool import Chunks, labels_in
-from stages.common.tracks.crops import crop_features
-from stages.common.tracks.views import TrackSpans, best_views
+from stages.common.tracks.kind_chances import (
+    VOTE_FLOOR,
+    VOTE_WEIGHT,
+    chances,
+    label_and_name,
+    likeliest,
+)
+from stages.common.tracks.snapshots import Snapshots
+from stages.common.tracks.spans import TrackSpans
+from stages.common.tracks.views import choose_views, embed_views, regions_of
 
-UNNAMED = "object"
-_VOTE_WEIGHT, _VOTE_FLOOR = 1.5, 0.02
-"""SigLIP must lead by six logits to overturn a detector that never wavers."""
+NAMES = pa.list_(pa.struct([("name", pa.string()), ("probability", pa.float32())]))
 _CLEAR_PIXELS = 96
 """SigLIP's say shrinks with a crop's side below this: it guesses wildly at a blur."""
-_VIEWS_AT_ONCE = 1024
+_TRACKS_AT_ONCE = 256
+
+
+def naming_models(source: Source) -> list[ModelRef]:
+    """What decides how tracks are named and described. With no footage, no model does."""
+    taxonomy = ModelRef("rmot/kinds", kinds.revision())
+    return [model_ref(SIGLIP), taxonomy] if source.hash else [taxonomy]
+
+
+def is_named_by_looks(artifact: Artifact) -> bool:
+    """Whether `name_tracks` looks at pictures: for a closed-set detector, or a missing label."""
+    return bool(artifact.source.hash) and (
+        bool(_closed_set(artifact)) or None in labels_in(artifact.chunks(["frame", "label"]))
+    )
 
 
 def name_tracks(artifact: Artifact, chunks: Chunks, folder: Path) -> Chunks:
-    """The same rows with one label for each track, less the tracks that `--classes` left out.
+    """The same rows with one `label` and `name` for each track, less those that `--classes` omits.
 
     Imported and prompted labels are put to a vote. A closed-set detector's votes are weighed
     against what SigLIP sees, which also names the tracks that have no label.
@@ -34,35 +55,50 @@ def name_tracks(artifact: Artifact, chunks: Chunks, folder: Path) -> Chunks:
         artifact: What the tracks were made from.
         folder: Where the cache is.
     """
-    spans = TrackSpans.of(chunks())
-    given = labels_in(chunks())
-    closed = [] if artifact.facts.get("open_vocabulary") else artifact.facts.get("vocabulary", [])
-    unlabelled = COCO if None in given else ()
-    known = sorted(name for name in given if name is not None)
-    names = list(dict.fromkeys([*known, *(closed or unlabelled), UNNAMED]))
-    votes = _votes(chunks, spans, names)
-    doubted = np.full(len(votes), bool(closed)) | ~votes.any(1)
-    evidence = _VOTE_WEIGHT * np.log(votes + _VOTE_FLOOR)
-    evidence[:, -1] += 1e-5  # With no evidence at all, a track stays unnamed.
-    if doubted.any() and artifact.source.hash:
-        views = best_views(artifact.source, chunks)
-        views = views.filter(doubted[spans.find(views)])
-        looks = _looks(artifact.source, views, spans, names[:-1], folder)
-        evidence[:, :-1] += looks
-        evidence[looks.any(1), -1] = -np.inf
-    chosen = evidence.argmax(1)
+    spans, given, closed = TrackSpans.of(chunks()), labels_in(chunks()), _closed_set(artifact)
+    known = [*dict.fromkeys([*sorted(filter(None, given)), *closed, UNNAMED])]
+    votes, scores = _votes(chunks, spans, known)
+    labels = np.array(known, object)[np.where(votes.any(1), votes.argmax(1), known.index(UNNAMED))]
+    names = labels.copy()
+    doubted = np.flatnonzero(np.full(len(votes), bool(closed)) | ~votes.any(1))
+    if len(doubted) and artifact.source.hash:
+        views = choose_views(artifact.source, chunks)
+        for rows, looks in _looks(artifact.source, views, spans.ids[doubted], folder):
+            rows = doubted[rows]
+            if closed and not set(closed) >= set(COCO):
+                labels[rows] = names[rows] = _among(known, votes[rows], looks)
+            elif len(rows):
+                found = map(label_and_name, chances(looks, votes[rows], known, scores[rows]))
+                labels[rows], names[rows] = zip(*found, strict=True)
     classes = artifact.facts.get("classes") if closed else None
-    wanted = np.isin(names, names_for(classes, closed) if classes else names)
+    wanted = np.isin(labels, names_for(classes, closed)) if classes else np.ones(len(labels), bool)
+    columns = {"label": pa.array(labels, pa.string()), "name": pa.array(names, pa.string())}
 
     def named(chunk: pa.Table) -> pa.Table:
-        name, column = chosen[spans.find(chunk)], chunk.schema.get_field_index("label")
-        return chunk.set_column(column, "label", pa.array(names).take(name)).filter(wanted[name])
+        track, old = spans.find(chunk), dict(zip(chunk.column_names, chunk.columns, strict=True))
+        return pa.table(old | {c: v.take(track) for c, v in columns.items()}).filter(wanted[track])
 
     return lambda: map(named, chunks())
 
 
-def _votes(chunks: Chunks, spans: TrackSpans, names: Sequence[str]) -> Array:
-    """Each track's share of its boxes under each name; zeros if it has no label."""
+def named_by_looks(source: Source, tracks: pa.Table, views: pa.Table, folder: Path) -> pa.Array:
+    """For each track, the kinds that its pictures alone make likeliest."""
+    names: list[list[dict]] = [[] for _ in range(len(tracks))]
+    for rows, looks in _looks(source, views, tracks["track_id"].to_numpy(), folder):
+        for row, each in zip(
+            rows, chances(looks, np.zeros((len(rows), 0)), [], np.ones(len(rows))), strict=True
+        ):
+            names[row] = [{"name": name, "probability": p} for name, p in likeliest(each)]
+    return pa.array(names, NAMES)
+
+
+def _closed_set(artifact: Artifact) -> list[str]:
+    return [] if artifact.facts.get("open_vocabulary") else artifact.facts.get("vocabulary", [])
+
+
+def _votes(chunks: Chunks, spans: TrackSpans, names: Sequence[str]) -> tuple[Array, Array]:
+    """Each track's share of its boxes under each name (zeros if none), and their mean score."""
+    scores = np.zeros(len(spans.ids))
     votes = np.zeros((len(spans.ids), len(names)), np.float32)
     for chunk in chunks():
         label = pc.index_in(chunk["label"], pa.array(names)).fill_null(-1).to_numpy()
@@ -70,24 +106,42 @@ def _votes(chunks: Chunks, spans: TrackSpans, names: Sequence[str]) -> Array:
         if "interpolated" in chunk.schema.names:  # Such a box only repeats another's label.
             weights[chunk["interpolated"].to_numpy()] *= 1e-9
         np.add.at(votes, (spans.find(chunk), label), weights)
-    votes /= np.maximum(votes.sum(1, keepdims=True), 1e-9)
-    return votes
+        np.add.at(
+            scores, spans.find(chunk), weights * np.nan_to_num(chunk["score"].to_numpy(), nan=1)
+        )
+    counts = np.maximum(votes.sum(1), 1e-9)
+    return votes / counts[:, None], np.where(votes.any(1), scores / counts, 1)
 
 
 def _looks(
-    source: Source, views: pa.Table, spans: TrackSpans, names: Sequence[str], folder: Path
-) -> Array:
-    """SigLIP's logit for each track and name, over the track's views; zeros if it has none."""
+    source: Source, views: pa.Table, ids: Array, folder: Path
+) -> Iterator[tuple[Array, Array]]:
+    """Some of `ids` at a time: those that have pictures, and the mean of their embeddings.
+
+    A mean is shorter than 1 by how little its pictures can be trusted.
+    """
+    views = views.filter(views["best"].to_numpy() & np.isin(views["track_id"].to_numpy(), ids))
+    owners, snapshots = ids.searchsorted(views["track_id"].to_numpy()), Snapshots(folder, source)
+    for start in range(0, len(ids) if len(views) else 0, _TRACKS_AT_ONCE):
+        rows = np.flatnonzero((owners >= start) & (owners < start + _TRACKS_AT_ONCE))
+        some, track = views.take(rows), owners[rows] - start
+        jpegs = snapshots.get(some["frame"].to_numpy(), regions_of(some))
+        trust = np.minimum(np.sqrt(areas(boxes_of(some))) / _CLEAR_PIXELS, 1)
+        sums, best = (
+            np.zeros((_TRACKS_AT_ONCE, SIGLIP_WIDTH), np.float32),
+            np.zeros(_TRACKS_AT_ONCE),
+        )
+        np.add.at(sums, track, trust[:, None] * embed_views(folder, some, jpegs))
+        np.maximum.at(best, track, trust)
+        seen = np.flatnonzero(sums.any(1))
+        yield start + seen, unit(sums[seen]) * best[seen, None].astype(np.float32)
+
+
+def _among(names: Sequence[str], votes: Array, looks: Array) -> Array:
+    """A detector with classes of its own may only be overruled by another of them."""
     texts = [captions(name) for name in names]
     words = embed_captions([text for some in texts for text in some])
-    looks, counts = np.zeros((len(spans.ids), len(names)), np.float32), np.zeros(len(spans.ids))
-    for start in range(0, len(views), _VIEWS_AT_ONCE):
-        some = views.slice(start, _VIEWS_AT_ONCE)
-        boxes, track = boxes_of(some), spans.find(some)
-        features, found = crop_features(folder, source, some["frame"].to_numpy(), boxes)
-        best = np.maximum.reduceat(features @ words.T, np.cumsum([0, *map(len, texts[:-1])]), 1)
-        trust = np.minimum(np.sqrt(areas(boxes)) / _CLEAR_PIXELS, 1)
-        np.add.at(looks, track, SIGLIP_SCALE * trust[:, None] * best)
-        np.add.at(counts, track, found)
-    looks /= np.maximum(counts, 1)[:, None]
-    return looks
+    seen = np.maximum.reduceat(looks @ words.T, np.cumsum([0, *map(len, texts[:-1])]), 1)
+    evidence = SIGLIP_SCALE * seen + VOTE_WEIGHT * np.log(votes + VOTE_FLOOR)
+    evidence[:, names.index(UNNAMED)] = -np.inf
+    return np.array(names, object)[evidence.argmax(1)]

@@ -13,24 +13,38 @@ SUMMARY = pa.schema(
         "to": pa.float64(),
         "first_frame": pa.int32(),
         "last_frame": pa.int32(),
+        "relevance": pa.float32(),
     }
 )
-_ENDS = [("time", "min"), ("time", "max"), ("frame", "min"), ("frame", "max")]
+_ENDS = [("time", "min"), ("time", "max"), ("frame", "min"), ("frame", "max"), ("relevance", "max")]
 
 
 def summarise(artifact: Artifact) -> pa.Table:
-    """When each match begins and ends, by sentence and then time. Plain tracks have no sentence."""
+    """When each match begins and ends, and its best score, by sentence and then time."""
     asked = "query" in artifact.schema.names
-    columns = ["frame", "time", "track_id", "label", *(["query", "match"] if asked else [])]
+    columns = [
+        "frame",
+        "time",
+        "track_id",
+        "label",
+        *(["query", "match", "relevance"] if asked else []),
+    ]
     parts = []
     for chunk in artifact.chunks(columns):
         if asked:
             chunk = chunk.filter(chunk["match"])
         else:
             chunk = chunk.append_column("query", pa.nulls(len(chunk), pa.string()))
+            chunk = chunk.append_column("relevance", pa.nulls(len(chunk), pa.float32()))
         ends = chunk.group_by(["query", "track_id"]).aggregate([("label", "min"), *_ENDS])
         parts.append(ends.rename_columns(SUMMARY.names))
-    ends = [("from", "min"), ("to", "max"), ("first_frame", "min"), ("last_frame", "max")]
+    ends = [
+        ("from", "min"),
+        ("to", "max"),
+        ("first_frame", "min"),
+        ("last_frame", "max"),
+        ("relevance", "max"),
+    ]
     whole = pa.concat_tables(parts).group_by(SUMMARY.names[:2]).aggregate([("label", "min"), *ends])
     order = {query: place for place, query in enumerate(artifact.facts.get("queries", ()))}
     rows = whole.rename_columns(SUMMARY.names).to_pylist()

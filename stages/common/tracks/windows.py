@@ -9,8 +9,8 @@ from stages.common.boxes import Array
 
 WINDOW_SECONDS = 0.4
 """iKUN's stride: 4 of KITTI's frames."""
-CONTEXT_SECONDS = 12.0
-"""How far before and after a window a referrer is sure to see, in a long video."""
+_CONTEXT_SECONDS = 12.0
+"""How far before and after a window its motion is measured, in a long video."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,10 @@ class Windows:
         here = np.arange(len(self))
         there = (here + step).clip(0, len(self) - 1)
         return np.where(self.track_ids[there] == self.track_ids, there, here)
+
+
+def context_frames(rate: float) -> int:
+    return int(_CONTEXT_SECONDS * rate) + 1
 
 
 def window_frames(rate: float) -> int:

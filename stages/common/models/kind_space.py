@@ -1,0 +1,52 @@
+"""The taxonomy's kinds in SigLIP's space: how likely a picture is of each, and of all below it."""
+
+from functools import cache, cached_property
+
+import numpy as np
+
+from stages.common.boxes import Array
+from stages.common.kinds import Kind, kinds
+from stages.common.models.encoders import SIGLIP_SCALE, embed_captions
+from stages.common.models.vocabulary import photo_of
+
+
+class KindSpace:
+    """Its columns are the kinds that may name a picture: all but the headings."""
+
+    def __init__(self) -> None:
+        self.kinds = [kind for kind in kinds().values() if not kind.abstract]
+        self.column = {kind.name: column for column, kind in enumerate(self.kinds)}
+        self._below: dict[str, Array] = {}
+
+    @cached_property
+    def embeddings(self) -> Array:
+        return embed_captions(self.captions)
+
+    @property
+    def captions(self) -> list[str]:
+        return [photo_of(kind.caption) for kind in self.kinds]
+
+    @cached_property
+    def roles(self) -> Array:
+        return np.array([kind.role for kind in self.kinds])
+
+    def logits(self, embeddings: Array) -> Array:
+        return SIGLIP_SCALE * embeddings @ self.embeddings.T
+
+    def below(self, kind: Kind) -> Array:
+        """Which columns are that kind, or a sort of it."""
+        if kind.name not in self._below:
+            self._below[kind.name] = np.array([kind.name in k.ancestors for k in self.kinds])
+        return self._below[kind.name]
+
+
+@cache
+def kind_space() -> KindSpace:
+    return KindSpace()
+
+
+def log_sum(logits: Array) -> Array:
+    """The log of the sum of the exponentials along the last axis; -inf for none."""
+    top = logits.max(-1, keepdims=True, initial=-1e30)
+    with np.errstate(divide="ignore"):
+        return top[..., 0] + np.log(np.exp(logits - top).sum(-1))

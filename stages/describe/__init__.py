@@ -1,0 +1,37 @@
+"""Describe: write down how each track looks and moves, so that sentences need no video."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from schemas.artifact import Artifact
+from schemas.job import Job
+from stages.common.tracks.naming import naming_models
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class DescribeSettings:
+    """There is nothing to choose."""
+
+
+def describe(tracks: Path, output: Path, settings: DescribeSettings = DescribeSettings()) -> Path:
+    """Write a row for each track, with the sidecars `windows`, `views` and `stills`."""
+    parent = Artifact.open(tracks, "tracks")
+    job = describe_job(parent, output, settings)
+    if job.is_done():
+        return output
+    from stages.describe.tables import describe_artifact
+
+    found = describe_artifact(parent, parent.cache_folder(output))
+    sidecars = {"windows": found.window_table, "views": found.view_parts()}
+    return job.write(
+        found.tracks, facts=found.facts, sidecars=sidecars | {"stills": found.still_parts()}
+    )
+
+
+def describe_job(
+    tracks: Artifact, output: Path, settings: DescribeSettings = DescribeSettings()
+) -> Job:
+    models = naming_models(tracks.source)
+    return Job("describe", VERSION, "described", output, settings, parent=tracks, models=models)

@@ -1,0 +1,134 @@
+"""The small pictures of an artifact's matches, from those that `describe` kept."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from PIL import Image, ImageFilter, ImageOps
+
+from schemas.artifact import Artifact
+from schemas.errors import RmotError
+from schemas.tables import BOX, CROP
+from stages.common.boxes import Array, boxes_of, groups, sizes
+from stages.common.drawing.palette import GREY, INK
+from stages.common.drawing.shapes import label, paste
+from stages.common.media import video_of
+from stages.common.tracks.description import JPEG, Parts, take_rows
+from stages.common.tracks.logits import FOUND_VIEWS
+from stages.common.tracks.snapshots import Snapshots, open_jpeg
+from stages.common.tracks.views import choose_views, regions_of, still_frames
+from stages.render.matches import Match
+
+Size = tuple[int, int]
+
+
+class Picture(NamedTuple):
+    frame: int
+    region: Array
+    """The part of the frame that it shows."""
+    jpeg: bytes
+    box: Array | None = None
+
+    def fitted(self, size: Size, *, backdrop: bool = False) -> Array:
+        """As large as fits, on a dark ground or on a blur of itself."""
+        if not self.jpeg:
+            blank = np.zeros((*size[::-1], 3), np.uint8)
+            paste(blank, label("no image", 12, GREY, INK), 0, 0)
+            return blank
+        image, ground = open_jpeg(self.jpeg).convert("RGB"), Image.new("RGB", size)
+        if backdrop:
+            ground = Image.blend(
+                ground, ImageOps.fit(image, size).filter(ImageFilter.GaussianBlur(14)), 0.5
+            )
+        x1, y1, x2, y2 = np.rint(self.place(self.region.reshape(2, 2), size)).astype(int).ravel()
+        ground.paste(
+            image.resize((max(x2 - x1, 1), max(y2 - y1, 1)), Image.Resampling.BICUBIC), (x1, y1)
+        )
+        return np.array(ground)
+
+    def place(self, points: Array, size: Size) -> Array:
+        """Where the frame's (..., 2) points are in `fitted`."""
+        sides = sizes(self.region).clip(1)
+        scale = np.min(size / sides)
+        return (points - self.region[:2]) * scale + (size - sides * scale) / 2
+
+
+class Gallery:
+    """Boxes that were never described get their pictures from the cache, or from the video."""
+
+    def __init__(self, artifact: Artifact, output: Path) -> None:
+        self._source, self._snapshots = (
+            artifact.source,
+            Snapshots(artifact.cache_folder(output), artifact.source),
+        )
+        self._whole = np.array([0, 0, artifact.source.width or 0, artifact.source.height or 0])
+        self._stored: tuple[Parts, Parts] | None = None
+        if "views" in artifact.provenance.sidecars and artifact.source.hash:
+            with suppress(RmotError):  # The description has been deleted, or made again.
+                names = [
+                    name for name in ("views", FOUND_VIEWS) if name in artifact.provenance.sidecars
+                ]
+                views = partial(_chained, artifact, names)
+                stills = partial(artifact.sidecar_chunks, "stills", 256)
+                self._views = pa.concat_tables(part.drop_columns(JPEG) for part in views())
+                self.still_frames = np.concatenate([part["frame"].to_numpy() for part in stills()])
+                self._stored = views, stills
+        if not self._stored:
+            if artifact.source.hash is None:
+                video_of(artifact.source)
+            extra = [name for name in (CROP.name, "interpolated") if name in artifact.schema.names]
+            self._views = choose_views(
+                artifact.source, partial(artifact.chunks, ["frame", *BOX, "track_id", *extra])
+            )
+            self.still_frames = still_frames(artifact.source, artifact.facts, self._views)
+        self._rows = groups(self._views["track_id"].to_numpy())
+
+    def views(self, matches: list[Match], most: int) -> list[list[Picture]]:
+        """For each match, some views from first to last. One view alone is the clearest."""
+        chosen = [self._choose(match, most) for match in matches]
+        rows = np.concatenate([np.empty(0, int), *chosen])
+        views = self._views.take(rows)
+        frames, regions = views["frame"].to_numpy(), regions_of(views)
+        jpegs = (
+            take_rows(self._stored[0], rows)[JPEG].to_pylist()
+            if self._stored
+            else self._snapshots.get(frames, regions)
+        )
+        pictures = map(Picture, frames.tolist(), regions, jpegs, boxes_of(views))
+        return [
+            [next(pictures) for _ in own] or [Picture(int(m.frames[0]), self._whole, b"")]
+            for m, own in zip(matches, chosen, strict=True)
+        ]
+
+    def stills(self, frames: Array) -> list[Picture]:
+        """The whole frames that are nearest to some moments."""
+        if not len(self.still_frames):
+            return [Picture(int(frame), self._whole, b"") for frame in frames]
+        rows = np.array([np.abs(self.still_frames - frame).argmin() for frame in frames], int)
+        near = self.still_frames[rows]
+        jpegs = (
+            take_rows(self._stored[1], rows)[JPEG].to_pylist()
+            if self._stored
+            else self._snapshots.get(near, np.tile(self._whole, (len(near), 1)))
+        )
+        return [
+            Picture(frame, self._whole, jpeg)
+            for frame, jpeg in zip(near.tolist(), jpegs, strict=True)
+        ]
+
+    def _choose(self, match: Match, most: int) -> Array:
+        rows = self._rows.get(match.track_id, np.empty(0, int))
+        frames = self._views["frame"].to_numpy()[rows]
+        outside = np.abs(frames - frames.clip(match.frames[0], match.frames[-1]))
+        rows = rows[outside == outside.min(initial=2**31)]
+        if most == 1 and len(rows):
+            return rows[[self._views["clarity"].to_numpy()[rows].argmax()]]
+        return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
+
+
+def _chained(artifact: Artifact, names: list[str]) -> Iterator[pa.Table]:
+    return (part for name in names for part in artifact.sidecar_chunks(name, 1024))
