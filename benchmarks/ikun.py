@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from schemas.artifact import Artifact
 from stages.calibrate import CalibrateSettings, calibrate
 from stages.common.boxes import assign_by_frame, box_columns, boxes_of
-from stages.common.models.hub import SIGLIP
+from stages.common.models.hub import SIGLIP_1
 from stages.datasets import open_dataset
 from stages.datasets.scoring import pool, score_all
 from stages.refer import ReferSettings, refer
@@ -52,13 +52,13 @@ class Study:
     def compute_features(self) -> None:
         with self.timed("train", "features"):
             for example in read_examples(training_videos([self.truth]), [], self.models):
-                FeatureMaps(example.tracks, SIGLIP, CROP)
-                sentence_maps(SIGLIP, example.sentences)
+                FeatureMaps(example.tracks, SIGLIP_1, CROP)
+                sentence_maps(SIGLIP_1, example.sentences)
         with self.timed("tracks", "features"):
             for folder, sequence in self.videos.items():
                 tracks = Tracks.read(Artifact.open(folder / "tracks.parquet"), folder)
-                FeatureMaps(tracks, SIGLIP, CROP)
-                sentence_maps(SIGLIP, [sentence.text for sentence in self.asked[sequence]])
+                FeatureMaps(tracks, SIGLIP_1, CROP)
+                sentence_maps(SIGLIP_1, [sentence.text for sentence in self.asked[sequence]])
 
     def scores(self, design: str, tracker: str = "tracks") -> list[Path]:
         with self.timed("train", design):

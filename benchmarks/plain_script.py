@@ -17,7 +17,7 @@ from schemas.hashing import hash_file
 from stages.common.boxes import Array, box_columns
 from stages.common.cache import Cache
 from stages.common.media import Video
-from stages.common.models.hub import DETR, PINNED, SIGLIP, load_pretrained
+from stages.common.models.hub import DETR, PINNED, SIGLIP_1, load_pretrained
 from stages.common.models.network import Network, compile_network, convert
 from stages.detect import detr
 
@@ -34,8 +34,8 @@ def seconds_per_frame(video: Video, samples: int) -> float:
     from transformers import AutoImageProcessor, AutoModelForObjectDetection, SiglipVisionModel
 
     detector = load_pretrained(AutoModelForObjectDetection, DETR)
-    encoder = load_pretrained(SiglipVisionModel, SIGLIP)
-    for_detr, for_siglip = (load_pretrained(AutoImageProcessor, name) for name in (DETR, SIGLIP))
+    encoder = load_pretrained(SiglipVisionModel, SIGLIP_1)
+    for_detr, for_siglip = (load_pretrained(AutoImageProcessor, name) for name in (DETR, SIGLIP_1))
     seconds = []
     for frame in video.frames(np.linspace(0, video.numbers[-1], samples + 1)):
         image, start = Image.fromarray(frame.image), time.perf_counter()

@@ -1,11 +1,31 @@
 """The table of what matched."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from rmot_cli.terminal import print_table
+from rmot_cli.terminal import print_table, say
 from schemas.artifact import Artifact
 from stages.common.tracks.summary import summarise
+
+
+def say_readings(answers: Iterable[Path]) -> None:
+    """Say how each sentence was read, once, and every part that some video could not judge."""
+    lines: dict[str, dict[str, None]] = {}
+    for facts in (Artifact.open(path).facts for path in answers):
+        for sentence, reading in zip(
+            facts.get("queries", ()), facts.get("readings", ()), strict=False
+        ):
+            own = lines.setdefault(sentence, {f'"{sentence}" is read as {reading["text"]}': None})
+            own |= dict.fromkeys(f"  Not judged: {part}" for part in reading["unjudged"])
+    for line in (line for own in lines.values() for line in own):
+        say(line)
+
+
+def print_explanations(described: Path, scores: Path, sentences: Sequence[str]) -> None:
+    from stages.refer.explain import explain
+
+    for each in explain(described, scores, sentences):
+        print_table(each.columns, each.rows, title=f'"{each.sentence}" is read as: {each.reading}')
 
 
 def print_answers(answers: Mapping[Path, Path], *, name_videos: bool = False) -> None:
@@ -24,5 +44,6 @@ def print_answers(answers: Mapping[Path, Path], *, name_videos: bool = False) ->
         *(["sentence"] if asked else []),
         *("track", "label"),
         *(("from", "to") if timed else ("first_frame", "last_frame")),
+        *(["relevance"] if asked else []),
     ]
     print_table(columns, ([row.get(column) for column in columns] for row in rows))

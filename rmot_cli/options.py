@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from schemas import overrides
+from schemas.errors import UsageError
 
 Out = Annotated[Path, Option("--output", "-o", help="The file to write.", show_default=False)]
 Force = Annotated[bool, Option("--force", help="Replace a file that rmot did not write.")]
@@ -18,6 +19,7 @@ Queries = Annotated[list[str] | None, Option("--query", "-q", help="A sentence. 
 QueriesFile = Annotated[
     Path | None, Option("--queries", help="A file with a sentence on each line.")
 ]
+Explain = Annotated[bool, Option("--explain", help="Show each part of a sentence with its scores.")]
 Fps = Annotated[float | None, Option("--fps", help="Frames a second, if the source does not say.")]
 FirstFrame = Annotated[
     int | None, Option("--first-frame", help="The number that the source gives its first frame.")
@@ -36,6 +38,11 @@ KeyInterval = Annotated[
 Start = Annotated[float | None, Option("--start", help="Begin at this many seconds.")]
 End = Annotated[float | None, Option("--end", help="Stop at this many seconds.")]
 Every = Annotated[int | None, Option("--every", help="Take only one frame in this many.")]
+
+
+def check_explain(explain: bool, trained: str | None) -> None:
+    if explain and trained:
+        raise UsageError("A trained referrer has no parts to explain. Leave out one of the two.")
 
 
 def given(**options: Any) -> dict[str, Any]:

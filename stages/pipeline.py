@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from schemas.artifact import Artifact
 from schemas.files import CACHE_FOLDER, locked
+from stages.describe import describe
 from stages.detect import DetectSettings, detect
 from stages.refer import ReferSettings, open_referrer, refer
 from stages.render import RenderSettings, render, thumbnails
@@ -49,8 +50,9 @@ def run(video: Path, folder: Path, settings: RunSettings) -> Path:
             from stages.inventory import InventorySettings, inventory
 
             inventory(tracks, folder / "objects.parquet", InventorySettings())
+        described = describe(tracks, folder / "described.parquet")
         if settings.refer.queries:
-            answer = refer(tracks, folder / "scores.parquet", settings.refer)
+            answer = refer(described, folder / "scores.parquet", settings.refer)
         if settings.render:
             _draw(answer, settings)
         return answer

@@ -20,6 +20,7 @@ def run(
     output: Annotated[Path, Option("--output", "-o", help="The folder to write.")] = Path("runs"),
     query: options.Queries = None,
     queries: options.QueriesFile = None,
+    explain: options.Explain = False,
     three_d: Annotated[bool, Option("--3d", help="Segment, lift and track in 3D.")] = False,
     classes: options.Classes = None,
     model: options.DetectorName = None,
@@ -61,6 +62,7 @@ def run(
         first_frame=first_frame,
     )
     sentences = ReferSettings(read_sentences(query or [], queries), referrer)
+    options.check_explain(explain, referrer)
     geometry = options.given(
         intrinsics=lift.parse_intrinsics(intrinsics),
         poses=poses,
@@ -75,15 +77,20 @@ def run(
     )
     with overrides(force=force, device=device):
         outcomes = run_all(videos, output, settings, Workers(workers, ray))
-    _report(outcomes, output)
+        _report(outcomes, output, sentences.queries * explain)
 
 
-def _report(outcomes: list["Outcome"], output: Path) -> None:
-    from rmot_cli.answers import print_answers
-    from rmot_cli.terminal import say
+def _report(outcomes: list["Outcome"], output: Path, explained: tuple[str, ...]) -> None:
+    from rmot_cli.answers import print_answers, print_explanations, say_readings
+    from rmot_cli.terminal import print_table, say
 
     answers = {outcome.work.video: outcome.answer for outcome in outcomes if outcome.answer}
     if answers:
+        say_readings(answers.values())
+        for scores in answers.values() if explained else ():
+            if len(outcomes) > 1:
+                print_table([], [], title=str(scores.parent))
+            print_explanations(scores.with_name("described.parquet"), scores, explained)
         print_answers(answers, name_videos=len(outcomes) > 1)
         where = output / "index.html" if len(outcomes) > 1 else outcomes[0].work.folder
         say(f"The results are in {where}")

@@ -21,7 +21,14 @@ from stages.pipeline import is_long, pictures_folder
 from stages.render import clip_path, thumbnail_path
 
 FILES = ("matches.parquet", "matches.csv", "index.html")
-MATCHES = pa.schema([pa.field("video", pa.string()), *SUMMARY, pa.field("folder", pa.string())])
+MATCHES = pa.schema(
+    [
+        pa.field("video", pa.string()),
+        *SUMMARY.remove(7),
+        pa.field("folder", pa.string()),
+        SUMMARY.field("relevance"),
+    ]
+)
 _PAGE = Path(__file__).with_name("index.html.jinja")
 
 

@@ -10,7 +10,7 @@ from schemas.facts import Calibration
 from schemas.job import Job
 from stages.common.models.calibration import TRAINING, pseudo_frequencies
 from stages.common.models.hub import MINILM, model_ref
-from stages.common.tracks.logits import Logits, read_logits, referred_tracks
+from stages.common.tracks.logits import FOUND, Logits, read_logits, referred_tracks
 
 VERSION = 1
 
@@ -48,11 +48,14 @@ def calibrate(scores: Path, output: Path, settings: CalibrateSettings) -> Path:
     frequencies = pseudo_frequencies(
         queries, training["sentence"].to_pylist(), training["frequency"].to_numpy()
     )
-    shifted = Logits(tracks, queries, output.parent)
-    for windows, logits in read_logits(parent, output.parent):
-        shifted.add(windows, logits + line["a"] * frequencies + line["b"])
+    windows, logits = read_logits(parent, output.parent)
+    shifted = Logits(windows, queries, output.parent)
+    for query, (values, frequency) in enumerate(zip(logits, frequencies, strict=True)):
+        shifted.put(query, values + line["a"] * frequency + line["b"])
     return job.write(
-        shifted.score_rows(),
+        shifted.score_rows(
+            tracks, parent.sidecar(FOUND) if FOUND in parent.provenance.sidecars else None
+        ),
         facts={"calibration": line, "pseudo_frequencies": frequencies.tolist()},
         sidecars={"logits": shifted.logit_rows()},
     )

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from stages.common.boxes import Array
 from stages.common.tables.spool import Spool
-from stages.common.tracks.views import TrackSpans
+from stages.common.tracks.spans import TrackSpans
 from stages.datasets.pairing import Pairing
 
 IDS_AT_ONCE = 256

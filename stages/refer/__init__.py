@@ -1,56 +1,50 @@
 """The `refer` stage: which tracks each sentence means, and when."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from schemas.artifact import Artifact
 from schemas.errors import UsageError
+from schemas.facts import Facts
 from schemas.job import Job
 from stages.common.sentences import read_sentences
-from stages.common.tracks.logits import Logits
-from stages.refer.base import Referrer, Tracks
-from stages.refer.survey import Survey
+from stages.common.tracks.logits import FOUND, Logits
+from stages.refer.base import Referrer
+from stages.refer.inputs import missed_a_look, open_input
 
-VERSION = 6
+VERSION = 7
 
 
 @dataclass(frozen=True)
 class ReferSettings:
     queries: tuple[str, ...] = ()
     model: str | None = None
-    """A checkpoint of `rmot train refer`, or `kitti`. The default needs no training."""
+    """A checkpoint of `rmot train refer`, or `kitti`. The default suits any footage."""
 
 
 def refer(tracks: Path, output: Path, settings: ReferSettings) -> Path:
     """Score every track against every sentence, and write the tracks that match to `output`.
 
-    Every (track, window, sentence) logit is kept beside it, as the `logits` sidecar.
+    `tracks` is what `describe` wrote, or tracks, which are then described first. Every (track,
+    window, sentence) logit is kept beside the output, as the `logits` sidecar.
     """
     queries = read_sentences(settings.queries)
     if not queries:
         raise UsageError('There is no sentence. Give one, as in -q "the red car".')
-    parent = Artifact.open(tracks, "tracks")
     referrer = open_referrer(settings.model)
-    job = Job("refer", VERSION, "scores", output, settings, parent=parent, models=referrer.models)
-    if job.is_done():
-        return output
-    survey = Survey.of(parent, cache_folder(tracks, output))
-    score = referrer.scorer(survey, queries)
-    for sweep in survey.sweeps():
-        logits = Logits(parent, queries, output.parent)
-        for boxes in (Tracks(survey, stretch) for stretch in sweep):
-            logits.add(boxes.windows[boxes.own], score(boxes)[boxes.own])
-    return job.write(
-        logits.score_rows(),
-        facts={"queries": list(queries), **referrer.facts},
-        sidecars={"logits": logits.logit_rows(), **referrer.sidecars},
+    given = open_input(tracks, output)
+    job = Job(
+        "refer", VERSION, "scores", output, settings, parent=given.parent, models=referrer.models
     )
-
-
-def cache_folder(tracks: Path, output: Path) -> Path:
-    """Beside the tracks, where `track` has left most of what is needed, unless it is read-only."""
-    return tracks.parent if os.access(tracks.parent, os.W_OK) else output.parent
+    if job.is_done() and not missed_a_look(output):
+        return output
+    answers = referrer.answer(given.description(), given.tracks, queries)
+    logits = Logits(answers.windows, queries, output.parent)
+    for number, values in enumerate(answers.logits):
+        logits.put(number, values)
+    facts = referrer.facts | Facts(queries=list(queries), readings=answers.readings)
+    sidecars = {"logits": logits.logit_rows(), **referrer.sidecars, **answers.found}
+    rows = logits.score_rows(given.tracks, answers.found.get(FOUND))
+    return job.write(rows, facts=facts, sidecars=sidecars)
 
 
 def open_referrer(model: str | None) -> Referrer:

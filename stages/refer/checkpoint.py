@@ -27,7 +27,7 @@ _KEY = "rmot-referrer"
 
 
 @dataclass(frozen=True)
-class Description:
+class About:
     design: str
     encoders: dict[str, str]
     """The name and revision of each frozen model that the weights read."""
@@ -44,7 +44,7 @@ class Description:
 @dataclass(frozen=True)
 class Checkpoint:
     path: Path
-    description: Description
+    about: About
     weights: Mapping[str, Array]
 
     @classmethod
@@ -61,12 +61,12 @@ class Checkpoint:
                 fields = json.loads((file.metadata() or {})[_KEY])
                 if fields.pop("format_version") > FORMAT_VERSION or fields["design"] not in DESIGNS:
                     raise RmotError(f"{path} was written by a newer rmot. Upgrade rmot to use it.")
-                return cls(path, Description(**fields), file.get_tensors())
+                return cls(path, About(**fields), file.get_tensors())
         except (SafetensorError, KeyError, TypeError, ValueError, AttributeError) as error:
             raise RmotError(
                 f"{path} is not a whole referrer. Give a file that `rmot train refer` wrote."
             ) from error
 
     def to_bytes(self) -> bytes:
-        fields = {"format_version": FORMAT_VERSION, **asdict(self.description)}
+        fields = {"format_version": FORMAT_VERSION, **asdict(self.about)}
         return save(dict(self.weights), {_KEY: json.dumps(fields, separators=(",", ":"))})

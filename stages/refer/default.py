@@ -1,24 +1,24 @@
-"""The referrer that needs no training: it reads a sentence into parts, and measures each."""
+"""The default referrer: it reads a sentence into a tree, and weighs the evidence for each part."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 
 import numpy as np
 import pyarrow as pa
 
-from schemas.facts import Facts
-from schemas.hashing import hash_file
+from schemas.artifact import Artifact
+from schemas.facts import Facts, Reading
+from schemas.hashing import hash_file, hash_value
 from schemas.provenance import ModelRef
 from stages.common.boxes import Array
-from stages.common.models.hub import MINILM, SIGLIP, model_ref
-from stages.refer.base import Scorer, Tracks
-from stages.refer.judging.advice import advise_on_kinds, advise_on_looks
-from stages.refer.judging.judge import Judge
-from stages.refer.judging.scene import Scene
-from stages.refer.language import read
-from stages.refer.language.tagger import WEIGHTS
-from stages.refer.survey import Survey
+from stages.common.models.hub import OWL, SIGLIP, model_ref
+from stages.common.tracks.description import Description
+from stages.refer import language
+from stages.refer.base import Answers
+from stages.refer.inquiry import Inquiry
+from stages.refer.judging.captions import RIVALS
+from stages.refer.judging.evidence import WEIGHTS
 
 
 class DefaultReferrer:
@@ -27,18 +27,24 @@ class DefaultReferrer:
 
     @cached_property
     def models(self) -> Sequence[ModelRef]:
-        return model_ref(SIGLIP), model_ref(MINILM), ModelRef("rmot tagger", hash_file(WEIGHTS))
+        judge = ModelRef("rmot/judge", hash_value([hash_file(WEIGHTS), hash_file(RIVALS)]))
+        return (
+            model_ref(SIGLIP),
+            model_ref(OWL),
+            ModelRef("rmot/reader", language.revision()),
+            judge,
+        )
 
-    def scorer(self, survey: Survey, sentences: Sequence[str]) -> Scorer:
-        readings = read(sentences)
-        advise_on_kinds(survey, sentences, readings)
-        advise_on_looks(survey, readings)
+    def answer(
+        self, description: Description, tracks: Artifact, sentences: Sequence[str]
+    ) -> Answers:
+        inquiry, readings = Inquiry(description, tracks, language.read(sentences)), list[Reading]()
 
-        def score(tracks: Tracks) -> Array:
-            judge = Judge(Scene(tracks))
-            logits = np.empty((len(tracks.windows), len(sentences)), np.float32)
-            for column, phrases in enumerate(readings):
-                logits[:, column] = np.max([judge.phrase(phrase) for phrase in phrases], 0)
-            return logits
+        def logits() -> Iterator[Array]:
+            for query in inquiry.queries:
+                judged, unjudged = inquiry.judge(query)
+                text, tree = language.spell(query), language.to_json(query)
+                readings.append(Reading(text=text, tree=tree, unjudged=unjudged))
+                yield np.max([each.verdict.logits for each in judged], 0)
 
-        return score
+        return Answers(inquiry.leaves.scene.windows, logits(), readings, inquiry.found)

@@ -1,41 +1,87 @@
 """Referrers that are trained: iKUN, and a product of attributes over geometry, motion and looks."""
 
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import compress
 
+import numpy as np
 import pyarrow as pa
 
+from schemas.artifact import Artifact
 from schemas.errors import RmotError
-from schemas.facts import Facts
+from schemas.facts import Facts, Reading
 from schemas.hashing import hash_file
 from schemas.provenance import ModelRef
+from stages.common.boxes import Array
 from stages.common.models.calibration import TRAINING
 from stages.common.models.hub import model_ref
-from stages.refer.base import Scorer
+from stages.common.progress import log
+from stages.common.tracks.description import Description
+from stages.refer.attributes.scope import in_scope
+from stages.refer.base import Answers
 from stages.refer.checkpoint import DESIGNS, Checkpoint
 from stages.refer.default import DefaultReferrer
-from stages.refer.survey import Survey
+from stages.refer.stretchwise import in_stretches
 
 _SCORERS = {
     "ikun": "stages.refer.ikun.scorer:scorer",
     "attributes": "stages.refer.attributes.product:scorer",
 }
-"""Functions of (checkpoint, survey, sentences). They are imported late, as iKUN needs torch."""
+"""Functions of (checkpoint, description, sentences). They are imported late: iKUN needs torch."""
 
 
 class TrainedReferrer:
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint, about = checkpoint, checkpoint.description
+        self._checkpoint, about = checkpoint, checkpoint.about
         own = ModelRef(checkpoint.path.name, hash_file(checkpoint.path))
         others = DefaultReferrer().models if about.design == "attributes" else ()
         self.models = list(dict.fromkeys([own, *frozen_models(checkpoint), *others]))
-        self.facts: Facts = {"calibration": about.calibration}
+        self.facts = Facts(calibration=about.calibration)
         sentences, frequencies = list(about.frequencies), list(about.frequencies.values())
         self.sidecars = {TRAINING: pa.table({"sentence": sentences, "frequency": frequencies})}
 
-    def scorer(self, survey: Survey, sentences: Sequence[str]) -> Scorer:
-        scorer = pkgutil.resolve_name(_SCORERS[DESIGNS[self._checkpoint.description.design]])
-        return scorer(self._checkpoint, survey, sentences)
+    def answer(
+        self, description: Description, tracks: Artifact, sentences: Sequence[str]
+    ) -> Answers:
+        """A product cannot say "not" or "or", so the default referrer answers what is beyond it."""
+        about, name = self._checkpoint.about, self._checkpoint.path.name
+        ours = (
+            in_scope(sentences, about.frequencies)
+            if about.design == "attributes"
+            else np.ones(len(sentences), bool)
+        )
+        default, readings = Answers(description.windows, ()), list[Reading]()
+        if rest := list(compress(sentences, ~ours)):
+            log.info(
+                'The default referrer answers %d sentence(s) that %s was not taught, such as "%s".',
+                len(rest),
+                name,
+                rest[0],
+            )
+            default = DefaultReferrer().answer(description, tracks, rest)
+
+        def logits() -> Iterator[Array]:
+            own, others = (
+                self._logits(description, tracks, list(compress(sentences, ours))),
+                iter(default.logits),
+            )
+            for is_ours in ours:
+                values = next(own if is_ours else others)
+                readings.append(
+                    Reading(text=f"a whole, by {name}", tree=None, unjudged=[])
+                    if is_ours
+                    else default.readings[-1]
+                )
+                yield values
+
+        return Answers(default.windows, logits(), readings, default.found)
+
+    def _logits(
+        self, description: Description, tracks: Artifact, sentences: list[str]
+    ) -> Iterator[Array]:
+        scorer = pkgutil.resolve_name(_SCORERS[DESIGNS[self._checkpoint.about.design]])
+        score = scorer(self._checkpoint, description, sentences)
+        yield from in_stretches(description, tracks, score, len(sentences))
 
 
 def open_checkpoint(model: str) -> TrainedReferrer:
@@ -45,7 +91,7 @@ def open_checkpoint(model: str) -> TrainedReferrer:
 
 def frozen_models(checkpoint: Checkpoint) -> list[ModelRef]:
     """The models whose features the checkpoint reads, which must be those it was trained on."""
-    trained_on = [ModelRef(*entry) for entry in checkpoint.description.encoders.items()]
+    trained_on = [ModelRef(*entry) for entry in checkpoint.about.encoders.items()]
     for model in trained_on:
         if model_ref(model.name) != model:
             raise RmotError(

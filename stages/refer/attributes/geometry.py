@@ -6,14 +6,9 @@ Checkpoints depend on the meaning and order of these columns.
 import numpy as np
 
 from stages.common.boxes import Array, groups, hidden_shares
+from stages.common.tracks.motion import Motion
 from stages.common.tracks.windows import Windows, window_frames
-from stages.refer.base import Tracks
-from stages.refer.motion import Motion
-
-_FOCAL = 0.58
-"""In image widths: KITTI's, and near that of most dash cameras."""
-_HEIGHT = 1.6
-"""Metres: between a car and a person."""
+from stages.refer.stretchwise import DescribedBoxes
 
 
 def through_the_world(windows: Windows, motion: Motion, mirrored: bool = False) -> Array:
@@ -32,8 +27,8 @@ def through_the_world(windows: Windows, motion: Motion, mirrored: bool = False) 
     return np.hstack([now, along_track(windows, now[:, :2], np.ones(len(now)), 12)])
 
 
-def in_the_picture(tracks: Tracks, mirrored: bool = False) -> Array:
-    """(windows, columns) of place, pseudo-3D motion, and the motion of the objects around."""
+def in_the_picture(tracks: DescribedBoxes, mirrored: bool = False) -> Array:
+    """(windows, columns) of place, motion beside the camera, and that of the objects around."""
     windows, rate, size = tracks.windows, tracks.source.rate, tracks.size
     boxes = (tracks.boxes - np.tile(size, 2) / 2) / size[0]
     if mirrored:
@@ -41,10 +36,11 @@ def in_the_picture(tracks: Tracks, mirrored: bool = False) -> Array:
     cut = np.abs(boxes) > (np.tile(size, 2) / 2 - 4) / size[0]
     x1, y1, x2, y2 = boxes.T
     width, height, u = (x2 - x1).clip(1e-3), (y2 - y1).clip(1e-3), (x1 + x2) / 2
-    across, depth = _HEIGHT * u / height, _HEIGHT * _FOCAL / height
-    path = tracks.by_window(
-        np.column_stack([across, depth, 10 * u, 3 * np.log(height), 3 * np.log(width / height)])
+    across, _, depth = tracks.motion.position.T
+    shape = tracks.by_window(
+        np.column_stack([10 * u, 3 * np.log(height), 3 * np.log(width / height)])
     )
+    path = np.column_stack([-across if mirrored else across, depth, shape])
     time = tracks.by_window(tracks.frames) / rate
     whole = 1 - 0.97 * tracks.by_window(cut.any(1))
     place = tracks.by_window(

@@ -1,13 +1,17 @@
 """What each window's object looks like and is called, as inputs for a small network."""
 
 import numpy as np
+import pyarrow as pa
 
 from stages.common.boxes import Array, boxes_of, groups
-from stages.common.models.encoders import embed_captions
-from stages.common.tracks.crops import crop_features
-from stages.refer.base import Tracks
-from stages.refer.language.nouns import Noun, noun
+from stages.common.kinds import Kind, kind_of
+from stages.common.models.encoders import unit
+from stages.common.models.hub import SIGLIP_1
+from stages.common.tracks.description import Description
+from stages.common.tracks.views import embed_views, spread
+from stages.refer.stretchwise import DescribedBoxes
 
+_VIEWS = 4
 _PAINTS = "black white silver grey red blue yellow green dark-coloured light-coloured"
 _CLOTHES = "black white red blue green yellow"
 PROBES = (
@@ -41,24 +45,37 @@ VIEW_PROBES = slice(CLASS_PROBES.stop, CLASS_PROBES.stop + len(PROBES[1]))
 
 def probes() -> Array:
     """(768, descriptions): directions in SigLIP's space, each set against its family's mean."""
-    families = [embed_captions([f"a photo of {text}" for text in texts]) for texts in PROBES]
+    from stages.refer.ikun.backbone import text_maps
+
+    texts = ([f"a photo of {text}" for text in family] for family in PROBES)
+    families = [unit(text_maps(SIGLIP_1, family)[:, 0].astype(np.float32)) for family in texts]
     return np.concatenate([family - family.mean(0) for family in families]).T.copy()
 
 
-def looks(tracks: Tracks, directions: Array) -> tuple[Array, Array]:
-    """How each window's track looks along `directions`: over its life, and around that time.
+def probe_views(description: Description, directions: Array) -> tuple[pa.Table, Array]:
+    """A few views of each track, and how each looks along `directions`."""
+    rows = spread(description.views, np.inf, _VIEWS)
+    scores = [
+        50
+        * embed_views(
+            description.folder, description.views.take(part), description.jpegs(part), SIGLIP_1
+        )
+        @ directions
+        for part in np.array_split(rows, len(rows) // 2048 + 1)
+    ]
+    return description.views.take(rows), np.concatenate(scores)
+
+
+def looks(tracks: DescribedBoxes, probed: tuple[pa.Table, Array]) -> tuple[Array, Array]:
+    """How each window's track looks along the probes: over its life, and around that time.
 
     Both are NaN for a track with no image.
     """
-    windows = tracks.windows
-    life, now = np.full((2, len(windows), directions.shape[1]), np.nan, np.float32)
-    shown = tracks.views.sort_by("track_id")
-    frames, boxes = shown["frame"].to_numpy(), boxes_of(shown)
-    features, found = crop_features(tracks.folder, tracks.source, frames, boxes)
-    if not found.any():
+    windows, (shown, scores) = tracks.windows, probed
+    life, now = np.full((2, len(windows), scores.shape[1]), np.nan, np.float32)
+    frames, boxes, ids = shown["frame"].to_numpy(), boxes_of(shown), shown["track_id"].to_numpy()
+    if not len(ids):
         return life, now
-    frames, boxes, ids = frames[found], boxes[found], shown["track_id"].to_numpy()[found]
-    scores = 50 * features[found] @ directions
     first, stop = (np.searchsorted(ids, windows.track_ids, side) for side in ("left", "right"))
     views = first[:, None] + np.arange((stop - first).max())
     own, views = views < stop[:, None], views.clip(max=len(ids) - 1)
@@ -72,18 +89,19 @@ def looks(tracks: Tracks, directions: Array) -> tuple[Array, Array]:
     return life, now
 
 
-def kinds(tracks: Tracks) -> Array:
+def kinds(tracks: DescribedBoxes) -> Array:
     """(windows, 4): whether the label is a car, a larger vehicle, a person on foot, a cyclist."""
     columns = np.full((len(tracks.windows), 4), np.nan)
     for label, rows in by_label(tracks):
-        if label.kinds:
-            large = label.role != "group" and bool(label.kinds & {"truck", "bus", "train"})
-            person, cyclist = "person" in label.kinds, label.name == "cyclist"
-            columns[rows] = "car" in label.kinds and not large, large, person > cyclist, cyclist
+        if label.name != "thing":
+            large = bool(label.ancestors & {"truck", "bus", "train"})
+            person, cyclist = "person" in label.ancestors, label.name == "cyclist"
+            car = bool(label.ancestors & {"car"} or label.name == "vehicle") and not large
+            columns[rows] = car, large, person > cyclist, cyclist
     return columns
 
 
-def by_label(tracks: Tracks) -> list[tuple[Noun, Array]]:
+def by_label(tracks: DescribedBoxes) -> list[tuple[Kind, Array]]:
     """What each label means, with the windows that have it."""
     labels = np.array([label or "object" for label in tracks.windows.labels])
-    return [(noun(label), rows) for label, rows in groups(labels).items()]
+    return [(kind_of(label), rows) for label, rows in groups(labels).items()]

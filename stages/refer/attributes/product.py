@@ -10,22 +10,24 @@ Checkpoints depend on the meaning and order of the inputs.
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from stages.common.boxes import Array
-from stages.common.progress import log
+from stages.common.tracks.description import Description
 from stages.refer.attributes.geometry import along_track, in_the_picture, through_the_world
-from stages.refer.attributes.looks import CLASS_PROBES, VIEW_PROBES, by_label, kinds, looks
-from stages.refer.attributes.scope import in_scope
+from stages.refer.attributes.looks import (
+    CLASS_PROBES,
+    VIEW_PROBES,
+    by_label,
+    kinds,
+    looks,
+    probe_views,
+)
 from stages.refer.attributes.words import bags_of_words, read_words
-from stages.refer.base import Scorer, Tracks
 from stages.refer.checkpoint import Checkpoint
-from stages.refer.default import DefaultReferrer
-from stages.refer.motion import Motion, measure_motion
-from stages.refer.survey import Survey
+from stages.refer.stretchwise import DescribedBoxes, Scorer
 
 Weights = Mapping[str, Any]
 """NumPy arrays or torch tensors. Those that are learned have a first axis of members."""
@@ -37,45 +39,27 @@ _UNTAUGHT = -10.0
 _LOGITS_AT_ONCE = 2**20
 
 
-def scorer(checkpoint: Checkpoint, survey: Survey, sentences: Sequence[str]) -> Scorer:
-    """A product cannot say "not" or "or", so the default referrer answers what is beyond it."""
-    ours, scorers = in_scope(sentences, checkpoint.description.frequencies), []
-    if own := list(compress(sentences, ours)):
-        scorers.append((ours, _product(checkpoint, own)))
-    if rest := list(compress(sentences, ~ours)):
-        log.info(
-            'The default referrer answers %d sentence(s) that %s was not taught, such as "%s".',
-            *(len(rest), checkpoint.path.name, rest[0]),
-        )
-        scorers.append((~ours, DefaultReferrer().scorer(survey, rest)))
-
-    def score(tracks: Tracks) -> Array:
-        odds = np.empty((len(tracks.windows), len(sentences)), np.float32)
-        for columns, part in scorers:
-            odds[:, columns] = part(tracks)
-        return odds
-
-    return score
-
-
-def _product(checkpoint: Checkpoint, sentences: Sequence[str]) -> Scorer:
+def scorer(checkpoint: Checkpoint, description: Description, sentences: Sequence[str]) -> Scorer:
     weights = {name: array.astype(np.float32) for name, array in checkpoint.weights.items()}
     vocabulary, bags = bags_of_words(sentences)
     gates = open_gates(np, weights, bags, *read_words(weights, vocabulary))
-    taught = set(checkpoint.description.config["kinds"])
+    taught = set(checkpoint.about.config["kinds"])
+    probed = probe_views(description, weights["probes"])
 
-    def score(tracks: Tracks) -> Array:
-        blocks = inputs(tracks, measure_motion(tracks), looks(tracks, weights["probes"]))
+    def score(tracks: DescribedBoxes) -> Array:
+        blocks = inputs(tracks, looks(tracks, probed))
         odds = decide(tracks, weights, standardise(weights, blocks), gates)
         for label, rows in by_label(tracks):
-            if taught and label.kinds and not label.kinds & taught:
+            if taught and label.name != "thing" and not label.ancestors & taught:
                 odds[rows] = _UNTAUGHT
         return odds
 
     return score
 
 
-def decide(tracks: Tracks, weights: Weights, blocks: Sequence[Array], gates: Array) -> Array:
+def decide(
+    tracks: DescribedBoxes, weights: Weights, blocks: Sequence[Array], gates: Array
+) -> Array:
     """The members' mean log-odds for each window and sentence, less the threshold."""
     parts, count = [], _LOGITS_AT_ONCE // max(gates.shape[1], 256)
     for start in range(0, len(tracks.windows), count):
@@ -86,8 +70,7 @@ def decide(tracks: Tracks, weights: Weights, blocks: Sequence[Array], gates: Arr
 
 
 def inputs(
-    tracks: Tracks,
-    motion: Motion,
+    tracks: DescribedBoxes,
     looked: tuple[Array, Array],
     *,
     mirrored: bool = False,
@@ -107,7 +90,10 @@ def inputs(
         kind = np.column_stack([kind[:, 0] + kind[:, 1], 0 * kind[:, 1], kind[:, 2:]])
     person, ones = kind[:, 2:].sum(1, keepdims=True) > 0.5, np.ones(len(kind))
     lasting = [along_track(tracks.windows, np.nan_to_num(score), ones, n) for n in (2, 25)]
-    placed = in_the_picture(tracks, mirrored), through_the_world(tracks.windows, motion, mirrored)
+    placed = (
+        in_the_picture(tracks, mirrored),
+        through_the_world(tracks.windows, tracks.motion, mirrored),
+    )
     return [
         np.column_stack([*placed, now[:, VIEW_PROBES], person, ones * mirrored]),
         np.column_stack([np.where(person, np.nan, life), np.where(person, life, np.nan), kind]),

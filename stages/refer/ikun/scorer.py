@@ -12,18 +12,18 @@ import torch
 from stages.common.boxes import Array
 from stages.common.models.device import device
 from stages.common.progress import progress
-from stages.refer.base import Scorer, Tracks
+from stages.common.tracks.description import Description
 from stages.refer.checkpoint import Checkpoint
 from stages.refer.ikun.kum import IKUN
 from stages.refer.ikun.views import FeatureMaps, sentence_maps
-from stages.refer.survey import Survey
+from stages.refer.stretchwise import DescribedBoxes, Scorer
 
 _NEVER = -1.0
 """The lowest cosine, for a track that has no picture."""
 
 
-def scorer(checkpoint: Checkpoint, _: Survey, sentences: Sequence[str]) -> Scorer:
-    about = checkpoint.description
+def scorer(checkpoint: Checkpoint, _: Description, sentences: Sequence[str]) -> Scorer:
+    about = checkpoint.about
     (backbone,) = about.encoders
     network = IKUN(about.design, about.config["shapes"])
     network.load_state_dict({k: torch.tensor(v) for k, v in checkpoint.weights.items()})
@@ -32,7 +32,7 @@ def scorer(checkpoint: Checkpoint, _: Survey, sentences: Sequence[str]) -> Score
     return lambda tracks: cosines(network, tracks, FeatureMaps(tracks, backbone, crop), text)
 
 
-def cosines(network: IKUN, tracks: Tracks, views: FeatureMaps, text: Array) -> Array:
+def cosines(network: IKUN, tracks: DescribedBoxes, views: FeatureMaps, text: Array) -> Array:
     windows = tracks.windows
     pairs = np.column_stack([np.arange(len(windows)), windows.neighbour(1)])
     scores = np.full((len(windows), len(text)), _NEVER, np.float32)

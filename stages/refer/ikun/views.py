@@ -6,14 +6,15 @@ from itertools import islice
 import numpy as np
 from PIL import Image, ImageOps
 
+from schemas.user_cache import user_cache
 from stages.common.boxes import Array, groups
 from stages.common.cache import Cache
 from stages.common.media import video_of
 from stages.common.models.device import batch_size
-from stages.common.models.hub import model_ref, models_cache
+from stages.common.models.hub import model_ref
 from stages.common.progress import progress, task
-from stages.refer.base import Tracks
 from stages.refer.ikun.backbone import WORDS, image_maps, patch_size, text_maps
+from stages.refer.stretchwise import DescribedBoxes
 
 CROP_GRID = (2, 2)
 FRAME_GRID = (2, 6)
@@ -28,11 +29,13 @@ class FeatureMaps:
     A window with no image borrows the track's nearest. `seen` is False for a track with none.
     """
 
-    def __init__(self, tracks: Tracks, backbone: str, side: int) -> None:
+    def __init__(self, tracks: DescribedBoxes, backbone: str, side: int) -> None:
         self._video, self._backbone, self._side = video_of(tracks.source), backbone, side
         source = tracks.source
         identity = [source.pixels_key, model_ref(backbone).revision, side]
-        self._store = Cache(tracks.folder, "feature-maps", [*identity, CROP_GRID, FRAME_GRID])
+        self._store = Cache(
+            tracks.description.folder, "feature-maps", [*identity, CROP_GRID, FRAME_GRID]
+        )
         corners = np.rint(tracks.boxes).clip(0, np.tile(self._video.size, 2))
         usable = np.isin(tracks.frames, self._video.numbers) & (
             corners[:, 2:] > corners[:, :2]
@@ -85,7 +88,7 @@ class FeatureMaps:
                     yield key.tobytes(), np.asarray(square.resize((side, side)))
 
 
-def nearest_rows(tracks: Tracks, usable: Array) -> Array:
+def nearest_rows(tracks: DescribedBoxes, usable: Array) -> Array:
     """For each window, its first usable row, or else that of its track's nearest window, or -1."""
     chosen = np.full(len(tracks.windows), -1)
     having, first = np.unique(tracks.window_of[usable], return_index=True)
@@ -102,7 +105,7 @@ def nearest_rows(tracks: Tracks, usable: Array) -> Array:
 
 def sentence_maps(backbone: str, sentences: Sequence[str]) -> Array:
     """(sentences, 1 + WORDS, width): the model's summary, then the words, then rows of zeros."""
-    store = Cache(models_cache(), "word-maps", [model_ref(backbone).revision, WORDS])
+    store = Cache(user_cache(), "word-maps", [model_ref(backbone).revision, WORDS])
     missing = [s for s, value in zip(sentences, store.get(sentences), strict=True) if not value]
     starts = range(0, len(missing), 16)
     for start in progress(starts, "Reading sentences", len(starts)):

@@ -1,111 +1,191 @@
-"""Scoring a phrase: "and" takes the least of the logits, "or" the most, "not" the opposite."""
+"""Walking a sentence's tree: each node becomes evidence about every window."""
 
-from functools import cache
+from dataclasses import replace
+from typing import assert_never
 
 import numpy as np
 
 from stages.common.boxes import Array
-from stages.refer.judging.comparisons import COMPARISONS
-from stages.refer.judging.concepts import CONCEPTS, heading, slower
+from stages.common.tracks.windows import smooth_logits
+from stages.refer.judging import intervals, ranks
+from stages.refer.judging.evidence import SURE, Evidence, all_of, any_of
+from stages.refer.judging.leaves import Leaves, Question
+from stages.refer.judging.places import PLACES
 from stages.refer.judging.relations import relate
-from stages.refer.judging.scene import Scene
-from stages.refer.language.nouns import GARMENTS, Noun, noun
-from stages.refer.language.phrases import Item, Phrase
+from stages.refer.language import spell, tree
+from stages.refer.language.tree import Condition, Subject
 
-SURE = 6.0
-"""No part's logit goes beyond this."""
-_HELD = 1.3
-"""By how much SigLIP must prefer "a person with a bag" to "a person"."""
+_HOPELESS = np.log(0.002)
+"""A track that is less likely than this is asked no more: new captions are slow to read."""
+_NEARLY_BEST = 1.5
+"""Logits. A ranking or a relation takes the tracks that hold, or come this near to the best."""
+_FAINT = -3.0
+_NEEDS_SITE = {
+    tree.Speed: "a speed needs the ground's measure",
+    tree.Bearing: "a compass direction needs to know where north is",
+    tree.InZone: "there is no such zone",
+}
 
 
 class Judge:
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
-        self._concept = cache(lambda name: CONCEPTS[name](scene))
+    """Judges one sentence."""
 
-    def phrase(self, phrase: Phrase) -> Array:
-        return np.min([logits for _, logits in self.demands(phrase)], 0)
+    def __init__(self, leaves: Leaves) -> None:
+        self.leaves, self.scene = leaves, leaves.scene
+        self.unjudged: dict[str, None] = {}
+        """The parts that could not be judged, each with the reason."""
 
-    def demands(self, phrase: Phrase) -> list[tuple[tuple[Item, ...], Array]]:
-        """Each demand with its logits. Nouns go first to spare work, and rankings last of all."""
-        possible = fits = np.ones(len(self.scene.windows), bool)
-        scored = []
-        for demand in sorted(phrase.demands, key=_turn):
-            among = fits if _turn(demand) == 2 else possible
-            each = [self._item(item, among) * (-1 if item.negated else 1) for item in demand]
-            logits = np.max(each, 0).clip(-SURE, SURE)
-            possible, fits = possible & (logits > -SURE), fits & (logits > 0)
-            scored.append((demand, logits))
-        return scored
+    def parts(self, subject: Subject, among: Array | None = None) -> list[tuple[str, Evidence]]:
+        """The noun and each condition. Rankings come last, as they need to know who fits."""
+        among = np.ones(len(self.scene), bool) if among is None else among
+        so_far = self._noun(subject.noun, among, 1)
+        parts = [(subject.noun, so_far)]
+        for condition in sorted(subject.conditions, key=_turn):
+            question = Question(
+                subject.noun, among & (so_far.gate > 0) & (so_far.log_p > _HOPELESS), so_far
+            )
+            parts.append((spell(condition), self._condition(condition, question, 1)))
+            so_far = all_of([so_far, parts[-1][1]])
+        return parts
 
-    def _item(self, item: Item, among: Array) -> Array:
-        scene = self.scene
-        if item.noun:
-            return self._noun(item.noun, among)
-        if item.other:
-            return self._relation(item, item.other, among)
-        if item.is_colour:
-            return 2 * scene.looks.colour(among, item.tag)
-        if item.tag == "look":
-            return scene.looks.described(among, lambda kind: f"{item.words} {kind}")
-        if item.tag in ("same way", "other way"):
-            return heading(scene, among, 1 if item.tag == "same way" else -1)
-        if item.tag == "slower":
-            return slower(scene, among)
-        if item.tag in COMPARISONS:
-            return COMPARISONS[item.tag](scene, among)
-        return self._concept(item.tag)
+    def _subject(self, subject: Subject) -> Evidence:
+        return all_of([evidence for _, evidence in self.parts(subject)])
 
-    def _noun(self, wanted: Noun, among: Array) -> Array:
-        named, akin = np.zeros((2, len(among)), bool)
-        for label, windows in self.scene.looks.labels.items():
-            named[windows] = wanted.covers(noun(label))
-            kinds = noun(label).kinds
-            narrower = wanted.role not in ("kind", "group") and bool(wanted.kinds & kinds)
-            akin[windows] = narrower or not wanted.kinds
-        asked = among & akin & ~named
-        if wanted.role in ("man", "woman"):
-            rival = "woman" if wanted.role == "man" else "man"
-            margin = self.scene.looks.caption_margin(asked, wanted.role, rival)
-        else:
-            margin = self.scene.looks.described(asked, lambda _: wanted.name) - wanted.margin
-        return np.where(named, SURE, np.where(asked, margin, -SURE))
+    def fits(self, evidence: Evidence) -> Array:
+        """Logits, raised so that the best fit holds if it is at all likely."""
+        logits = smooth_logits(self.scene.windows, np.minimum(evidence.logits, evidence.timing))
+        held = (evidence.gate > 0) & (evidence.timing > 0)
+        best = logits.max(initial=-SURE, where=held)
+        return logits + held * (np.clip(_NEARLY_BEST - best, 0, None) if best > _FAINT else 0)
 
-    def _relation(self, item: Item, other: Phrase, among: Array) -> Array:
-        if item.tag == "is":
-            return self.phrase(other)
-        if other.noun.role in GARMENTS:
-            return self._worn(other, among)
-        boxed = relate(self.scene, item.tag, among, self.phrase(other))
-        if item.tag != "with":
-            return boxed
-        # A detector misses much of what people hold, and their own crops show it.
-        how = f"{item.words or 'with'} a {_describe(other)}"
-        held = self.scene.looks.described(among, lambda kind: f"{kind} {how}")
-        return np.maximum(boxed, held - _HELD)
+    def _condition(self, node: Condition, question: Question, sign: int) -> Evidence:
+        """The evidence for a condition (1), or for its opposite (-1)."""
+        scene, leaves = self.scene, self.leaves
+        match node:
+            case tree.Not(condition):
+                return self._condition(condition, question, -sign)
+            case tree.And(parts) | tree.Or(parts):
+                each = [self._condition(part, question, sign) for part in parts]
+                return _joined(each, sign if isinstance(node, tree.And) else -sign)
+            case tree.Is(subject):
+                inner = replace(question, noun=subject.noun)
+                each = [self._condition(part, inner, sign) for part in subject.conditions]
+                return _joined([self._noun(subject.noun, question.among, sign), *each], sign)
+            case tree.Has(thing, how):
+                inner = replace(question, part=node)
+                each = [self._condition(part, inner, sign) for part in thing.conditions]
+                boxed = self._related("holding", (thing,), question) if how != "wearing" else None
+                return _joined(
+                    [self._seen(node, leaves.has(inner, boxed, sign), question), *each], sign
+                )
+            case tree.Colour(hue):
+                return self._seen(node, leaves.colour(question, hue, sign), question)
+            case tree.Look(words):
+                return self._seen(node, leaves.look(question, words, sign), question)
+            case tree.Setting(words):
+                return self._seen(node, leaves.setting(question, words, sign), question)
+            case tree.Action(words, target):
+                near = self._related("near", (target,), question) if target else None
+                return self._seen(node, leaves.action(question, words, near, sign), question)
+            case tree.Size(size) if question.part:
+                return self._condition(tree.Look(size), question, sign)
+            case tree.Size(size):
+                logits = ranks.sized(
+                    scene, 1 if size == "large" else -1, self.fits(question.so_far) > 0
+                )
+                return leaves.geometry("size", logits, sign, question)
+            case tree.Place(where):
+                return leaves.geometry("place", PLACES[where](scene), sign, question)
+            case tree.Motion(how):
+                if question.among.any() and not scene.motion.measured[question.among].any():
+                    return self._unjudged(node, "no two boxes of one thing could be compared")
+                return leaves.motion(question, how, sign)
+            case tree.Relation(link, others):
+                return leaves.relation(question, node, self._related(link, others, question), sign)
+            case tree.Rank():
+                return Evidence.exact(
+                    sign * ranks.ranked(scene, node, self.fits(question.so_far) > 0)
+                )
+            case tree.Count():
+                logits = ranks.counted(scene, node, self.fits(question.so_far) > 0)
+                return leaves.geometry("count", logits, sign, question)
+            case tree.During(unit="clock"):
+                return self._unjudged(node, "a time of day needs the video's clock")
+            case tree.During():
+                return Evidence.exact(sign * intervals.during(scene, node))
+            case tree.For() | tree.Always() | tree.Then():
+                return self._over_time(node, question, sign)
+            case tree.Speed() | tree.Bearing() | tree.InZone():
+                return self._unjudged(node, _NEEDS_SITE[type(node)])
+            case tree.Unjudged(words, reason):
+                return self._unjudged(f'"{words}"', reason)
+        assert_never(node)
 
-    def _worn(self, garment: Phrase, among: Array) -> Array:
-        looks, named = self.scene.looks, garment.noun
-        coloured = [demand for demand in garment.demands if demand[0].is_colour]
-        logits = [
-            2 * np.max([looks.colour(among, item.tag, named) for item in demand], 0)
-            for demand in coloured
-        ]
-        rest = Phrase(tuple(demand for demand in garment.demands if demand not in coloured))
-        # Shirts, tops and jackets are hard to tell apart, and their colour says enough.
-        if not (coloured and named.role in ("shirt", "clothes") and len(rest.demands) == 1):
-            article = "" if named.name.endswith(("s", "hair")) else "a "
-            logits.append(2 * looks.wearing(among, article + _describe(rest), named.role))
-        return np.min(logits, 0)
+    def _over_time(
+        self, node: tree.For | tree.Always | tree.Then, question: Question, sign: int
+    ) -> Evidence:
+        scene, known = self.scene, len(self.unjudged)
+        nodes = node.steps if isinstance(node, tree.Then) else filter(None, [node.condition])
+        steps = [self._condition(step, question, 1) for step in nodes]
+        if len(self.unjudged) > known:
+            return Evidence.exact(np.full(len(scene), -SURE))
+        if isinstance(node, tree.Then):
+            return self.leaves.sequence(question, steps, sign)
+        holds = (
+            np.minimum(steps[0].logits + 1, steps[0].timing) if steps else np.full(len(scene), SURE)
+        )
+        if isinstance(node, tree.Always):
+            return self.leaves.geometry("always", intervals.always(scene, holds), sign, question)
+        lasting = Evidence.exact(sign * intervals.lasting(scene, holds, node.least, node.most))
+        return all_of([lasting, *steps]) if sign > 0 else lasting
+
+    def _related(
+        self, link: tree.Link, others: tuple[Subject, ...], question: Question
+    ) -> Array | None:
+        """Logits for each window, or None if the video has no such landmark."""
+        if not question.among.any():
+            return None
+        landmarks = [self.fits(self._subject(other)) for other in others]
+        if not (np.array(landmarks) > 0).any():
+            return None
+        ranking = link in ("nearest", "farthest")
+        fits = self.fits(question.so_far) > 0 if ranking else question.among
+        return relate(
+            self.scene, link, fits, [np.where(each > 0, SURE, -SURE) for each in landmarks]
+        )
+
+    def _noun(self, noun: str, among: Array, sign: int) -> Evidence:
+        evidence, needs_pictures = self.leaves.noun(noun, among, sign)
+        if needs_pictures:
+            self._unjudged(noun, _NO_PICTURES)
+        return evidence
+
+    def _seen(self, node: Condition, evidence: Evidence, question: Question) -> Evidence:
+        if question.among.any() and not self.leaves.looks.seen.any():
+            self._unjudged(node, _NO_PICTURES)
+        return evidence
+
+    def _unjudged(self, node: Condition | str, reason: str) -> Evidence:
+        self.unjudged[f"{node if isinstance(node, str) else spell(node)}: {reason}"] = None
+        return Evidence.exact(np.full(len(self.scene), -SURE))
 
 
-def _turn(demand: tuple[Item, ...]) -> int:
-    ranks = any(item.tag in COMPARISONS for item in demand)
-    return 0 if demand[0].noun else 2 if ranks else 1
+_NO_PICTURES = "it needs pictures, and these boxes have none (import them with --video)"
 
 
-def _describe(phrase: Phrase) -> str:
-    """A phrase's colours, looks and noun, in English."""
-    items = [demand[0] for demand in phrase.demands]
-    words = [i.tag if i.is_colour else i.words for i in items if i.is_colour or i.tag == "look"]
-    return " ".join([*words, phrase.noun.name])
+def _joined(parts: list[Evidence], sign: int) -> Evidence:
+    return all_of(parts) if sign > 0 else any_of(parts)
+
+
+def _turn(condition: Condition) -> int:
+    """Geometry is cheap, and spares pixels work. Actions look closely at the likeliest tracks."""
+    nodes = list(tree.walk(condition))
+    if any(
+        isinstance(n, tree.Rank) or getattr(n, "link", "") in ("nearest", "farthest") for n in nodes
+    ):
+        return 4
+    if isinstance(condition, tree.Count | tree.Size):
+        return 3
+    if any(isinstance(node, tree.Action) for node in nodes):
+        return 2
+    return int(not isinstance(condition, tree.Place | tree.Motion | tree.During))

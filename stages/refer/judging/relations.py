@@ -1,66 +1,51 @@
 """How one object stands to another: "next to the bicycle", "nearest the table"."""
 
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from stages.common.boxes import Array, areas, centres, groups, sizes
-from stages.refer.judging.comparisons import best
-from stages.refer.judging.concepts import moving
+from stages.common.boxes import Array, areas, groups
+from stages.refer.judging.evidence import SURE
+from stages.refer.judging.motions import moving
+from stages.refer.judging.pairs import Pairs, near, pairs_of, together
+from stages.refer.judging.ranks import placed
 from stages.refer.judging.scene import Scene
+from stages.refer.language.tree import Link
 
-NEVER = -8.0
-_SIZE_ERROR = 0.3
-"""Things of one kind differ this much in height (as a log), and so do their guessed depths."""
-_PAIRS_AT_ONCE = 2**15
+NEVER = -SURE
 
 
-class Pairs:
-    """Windows `a` of subjects, each with a window `b` of a landmark at the same time."""
-
-    def __init__(self, scene: Scene, a: Array, b: Array) -> None:
-        self.scene, self.a, self.b = scene, a, b
-        self.boxes, self.marks = scene.boxes[a], scene.boxes[b]
-        self.offset = centres(self.boxes) - centres(self.marks)
-        self.reach = np.maximum(sizes(self.boxes) + sizes(self.marks), 2) / 2
-        """The offsets at which the two boxes just touch."""
-        self.depths = scene.motion.position[[a, b], 2]
-        self.heights = scene.motion.height[[a, b]]
-
-    @cached_property
-    def deeper(self) -> Array:
-        """Metres by which the subject is surely further off than the landmark."""
-        ratio = np.log(self.depths[0] / self.depths[1])
-        # Small things lie at any angle, so their boxes tell less of their depth.
-        doubt = _SIZE_ERROR * np.where(self.heights.min(0) < 1, 2.5, 1)
-        return np.sign(ratio) * (np.abs(ratio) - doubt).clip(0) * self.depths.min(0)
-
-    def metres(self, pixels: Array) -> Array:
-        scale = np.sqrt(self.depths.prod(0)) / self.scene.tracks.focal
-        return np.hypot(np.linalg.norm(pixels, axis=1) * scale, self.deeper)
-
-    def difference(self, values: Array) -> Array:
-        return values[self.a] - values[self.b]
+def _touching(pairs: Pairs) -> Array:
+    """The boxes overlap, at one depth, and the two go along together."""
+    overlap = pairs.shared / np.maximum(np.minimum(areas(pairs.boxes), areas(pairs.marks)), 1)
+    return np.minimum(12 * (overlap - 0.2), together(pairs))
 
 
-def _near(pairs: Pairs) -> Array:
-    gap = pairs.metres((np.abs(pairs.offset) - pairs.reach).clip(0))
-    return 3 * (1 - gap / (0.15 + 0.5 * pairs.heights.max(0).clip(max=3)))
+def _on(pairs: Pairs, sign: int) -> Array:
+    """Resting on (1) the landmark, or having it rest on top (-1). Touching is enough."""
+    touch = 8 * (1.05 - np.abs(pairs.offset / pairs.reach)).min(1)
+    higher = 8 * (0.25 - sign * pairs.offset[:, 1] / pairs.reach[:, 1])
+    return np.minimum.reduce([touch, higher, together(pairs) + 1])
 
 
-def _with(pairs: Pairs) -> Array:
-    """On, in, holding or riding: the boxes overlap, at one depth, and the two go along together."""
-    shared = np.minimum(pairs.boxes[:, 2:], pairs.marks[:, 2:]) - np.maximum(
-        pairs.boxes[:, :2], pairs.marks[:, :2]
+def _inside(pairs: Pairs, sign: int) -> Array:
+    """Mostly within (1) the landmark's box, or around it (-1), and the smaller (or larger)."""
+    inner, outer = [areas(pairs.boxes), areas(pairs.marks)][::sign]
+    return np.minimum(
+        8 * (pairs.shared / np.maximum(inner, 1) - 0.5), 4 * np.log((outer + 1) / (inner + 1))
     )
-    overlap = shared.clip(0).prod(1) / np.maximum(
-        np.minimum(areas(pairs.boxes), areas(pairs.marks)), 1
-    )
-    motion = pairs.scene.motion
-    parting = np.linalg.norm(pairs.difference(motion.drift[:, :2] / motion.position[:, 2:]), axis=1)
-    together = 3 - 6 * parting * pairs.scene.tracks.focal / pairs.reach.max(1)
-    return np.minimum.reduce([12 * (overlap - 0.25), _near(pairs), together])
+
+
+def _held(pairs: Pairs, sign: int) -> Array:
+    inner, outer = [areas(pairs.boxes), areas(pairs.marks)][::sign]
+    fits = np.maximum(_touching(pairs), _inside(pairs, sign) - 1)
+    return np.minimum(fits, 4 * np.log((outer + 1) / (inner + 1)) + 1)
+
+
+def _passing(pairs: Pairs) -> Array:
+    closing = np.linalg.norm(pairs.difference(pairs.scene.motion.velocity), axis=1)
+    quick = 4 * np.log(closing / (0.3 * pairs.heights[0]) + 1e-3)
+    return np.minimum.reduce([near(pairs) / 3 + 2, quick, moving(pairs.scene)[pairs.a]])
 
 
 def _beside(pairs: Pairs, axis: int, sign: int) -> Array:
@@ -96,9 +81,33 @@ def _exceeds(pairs: Pairs, values: Array, sign: int) -> Array:
     return 6 * (sign * pairs.difference(np.log(values + 0.1)) - 0.1)
 
 
-RELATIONS: dict[str, Callable[[Pairs], Array]] = {
-    "near": _near,
-    "with": _with,
+def _same_way(pairs: Pairs, sign: int) -> Array:
+    return _aligned(pairs, sign * pairs.scene.motion.velocity[pairs.b])
+
+
+def _following(pairs: Pairs) -> Array:
+    both = np.minimum(_same_way(pairs, 1), moving(pairs.scene)[pairs.b])
+    return np.minimum(both, _leading(pairs, -1) + 1.5)
+
+
+def _overtaking(pairs: Pairs) -> Array:
+    faster = _exceeds(pairs, pairs.scene.speed, 1)
+    return np.minimum.reduce([near(pairs) / 3 + 2, _same_way(pairs, 1), faster])
+
+
+def _hidden_by(pairs: Pairs) -> Array:
+    lower = 20 * (pairs.marks[:, 3] - pairs.boxes[:, 3]) / pairs.reach[:, 1] + 1
+    return np.minimum(10 * (pairs.shared / np.maximum(areas(pairs.boxes), 1) - 0.25), lower)
+
+
+RELATIONS: dict[Link, Callable[[Pairs], Array]] = {
+    "near": near,
+    "on": lambda pairs: _on(pairs, 1),
+    "under": lambda pairs: np.maximum(_on(pairs, -1), _beside(pairs, 1, 1)),
+    "in": lambda pairs: _inside(pairs, 1),
+    "part of": lambda pairs: _inside(pairs, 1),
+    "held by": lambda pairs: _held(pairs, 1),
+    "holding": lambda pairs: np.maximum(_held(pairs, -1), _touching(pairs)),
     "left": lambda pairs: _beside(pairs, 0, -1),
     "right": lambda pairs: _beside(pairs, 0, 1),
     "above": lambda pairs: _beside(pairs, 1, -1),
@@ -107,42 +116,38 @@ RELATIONS: dict[str, Callable[[Pairs], Array]] = {
     "behind": lambda pairs: _leading(pairs, -1),
     "towards": lambda pairs: _aligned(pairs, -pairs.difference(pairs.scene.motion.position)),
     "away": lambda pairs: _aligned(pairs, pairs.difference(pairs.scene.motion.position)),
-    "same way": lambda pairs: _aligned(pairs, pairs.scene.motion.velocity[pairs.b]),
-    "other way": lambda pairs: _aligned(pairs, -pairs.scene.motion.velocity[pairs.b]),
+    "same way": lambda pairs: _same_way(pairs, 1),
+    "other way": lambda pairs: _same_way(pairs, -1),
     "faster": lambda pairs: _exceeds(pairs, pairs.scene.speed, 1),
     "slower": lambda pairs: _exceeds(pairs, pairs.scene.speed, -1),
-    "largest": lambda pairs: _exceeds(pairs, np.sqrt(areas(pairs.scene.boxes)), 1),
-    "smallest": lambda pairs: _exceeds(pairs, np.sqrt(areas(pairs.scene.boxes)), -1),
+    "larger": lambda pairs: _exceeds(pairs, np.sqrt(areas(pairs.scene.boxes)), 1),
+    "smaller": lambda pairs: _exceeds(pairs, np.sqrt(areas(pairs.scene.boxes)), -1),
+    "following": _following,
+    "overtaking": _overtaking,
+    "passing": _passing,
+    "hidden by": _hidden_by,
 }
 
 
-def relate(scene: Scene, relation: str, fits: Array, landmarks: Array) -> Array:
-    """How well each window that `fits` is so related to one of the `landmarks` (logits)."""
-    if relation == "between":
-        return np.minimum(*(relate(scene, side, fits, landmarks) for side in ("left", "right")))
-    if relation == "far":
-        near = relate(scene, "near", fits, landmarks)
-        return np.where(np.isin(scene.slots, scene.slots[landmarks > 0]), -near - 3, NEVER)
-    if relation in ("nearest", "farthest"):
-        return _by_distance(scene, fits, landmarks > 0, -1 if relation == "nearest" else 1)
+def relate(scene: Scene, link: Link, fits: Array, others: Sequence[Array]) -> Array:
+    """How well each window that `fits` is so related to a landmark. `others` are their logits."""
+    if link == "between":
+        sides = [
+            relate(scene, side, fits, [o])
+            for o in (others[0], others[-1])
+            for side in ("left", "right")
+        ]
+        return np.maximum(np.minimum(sides[0], sides[3]), np.minimum(sides[1], sides[2]))
+    landmarks = np.max(others, 0)
+    if link == "far":
+        close = relate(scene, "near", fits, others)
+        return np.where(np.isin(scene.slots, scene.slots[landmarks > 0]), -close - 3, NEVER)
+    if link in ("nearest", "farthest"):
+        return _by_distance(scene, fits, landmarks > 0, -1 if link == "nearest" else 1)
     logits = np.full(len(fits), NEVER)
-    for pairs in _pairs(scene, fits, landmarks > 0):
-        np.maximum.at(logits, pairs.a, np.minimum(RELATIONS[relation](pairs), landmarks[pairs.b]))
+    for pairs in pairs_of(scene, fits, landmarks > 0):
+        np.maximum.at(logits, pairs.a, np.minimum(RELATIONS[link](pairs), landmarks[pairs.b]))
     return logits
-
-
-def _pairs(scene: Scene, fits: Array, landmarks: Array) -> Iterator[Pairs]:
-    marks = np.flatnonzero(landmarks)
-    marks = marks[np.argsort(scene.slots[marks], kind="stable")]
-    starts, stops = (
-        np.searchsorted(scene.slots[marks], scene.slots, side) for side in ("left", "right")
-    )
-    counts = (stops - starts) * fits
-    for part in np.array_split(np.arange(len(fits)), counts.sum() // _PAIRS_AT_ONCE + 1):
-        a = np.repeat(part, counts[part])
-        b = marks[starts[a] + np.arange(len(a)) - np.searchsorted(a, a)]
-        others = scene.windows.tracks[a] != scene.windows.tracks[b]
-        yield Pairs(scene, a[others], b[others])
 
 
 def _by_distance(scene: Scene, fits: Array, landmarks: Array, sign: int) -> Array:
@@ -150,21 +155,23 @@ def _by_distance(scene: Scene, fits: Array, landmarks: Array, sign: int) -> Arra
     distances, contests = _world_distances(scene, fits, landmarks)
     if np.isinf(distances).all():
         contests = scene.slots
-        for pairs in _pairs(scene, fits, landmarks):
+        for pairs in pairs_of(scene, fits, landmarks):
             np.minimum.at(distances, pairs.a, pairs.metres(pairs.offset))
     known = np.isfinite(distances)
     merit = sign * np.log(np.where(known, distances, 1) + 1e-3)
-    return np.where(known, best(merit, known, contests, scene.windows.tracks), NEVER)
+    if contests is scene.slots:
+        return placed(merit, known, contests)
+    return placed(merit[scene.starts], scene.best(known), contests[scene.starts])[scene.owners]
 
 
 def _world_distances(scene: Scene, fits: Array, landmarks: Array) -> tuple[Array, Array]:
     """Things that stay put are ranked once for each map, and need never be seen together."""
-    distances, contests = np.full(len(fits), np.inf), np.zeros(len(fits))
+    distances, contests = np.full(len(fits), np.inf), scene.slots
     if scene.world is None:
         return distances, contests
-    placed, tracks = ~np.isnan(scene.world[:, 3]), scene.windows.tracks
-    if scene.motion.mobile[fits | landmarks].any():
-        for pairs in _pairs(scene, fits & placed, landmarks & placed):
+    known, tracks = ~np.isnan(scene.world[:, 3]), scene.owners
+    if scene.mobile[fits | landmarks].any():
+        for pairs in pairs_of(scene, fits & known, landmarks & known):
             apart = pairs.difference(scene.world)
             np.minimum.at(
                 distances,
@@ -173,8 +180,8 @@ def _world_distances(scene: Scene, fits: Array, landmarks: Array) -> tuple[Array
             )
         return distances, scene.slots
     places = np.full((tracks[-1] + 1, 4), np.nan)
-    for track, rows in groups(tracks[placed]).items():
-        seen = scene.world[placed][rows]
+    for track, rows in groups(tracks[known]).items():
+        seen = scene.world[known][rows]
         places[track] = np.median(
             seen[seen[:, 3] == np.quantile(seen[:, 3], 0.5, method="lower")], 0
         )
@@ -182,5 +189,6 @@ def _world_distances(scene: Scene, fits: Array, landmarks: Array) -> tuple[Array
     apart = places[subjects, None] - places[marks]
     comparable = (apart[..., 3] == 0) & (subjects[:, None] != marks)
     nearest = np.where(comparable, np.linalg.norm(apart, axis=2), np.inf).min(1, initial=np.inf)
-    distances[fits] = nearest[np.searchsorted(subjects, tracks[fits])]
+    own = np.isin(tracks, subjects)
+    distances[own] = nearest[np.searchsorted(subjects, tracks[own])]
     return distances, np.nan_to_num(places[tracks, 3], nan=-1)

@@ -10,13 +10,13 @@ from schemas.errors import RmotError, UsageError
 from schemas.files import Output
 from schemas.hashing import hash_file, hash_path
 from stages.common.cache import Cache
-from stages.common.models.hub import SIGLIP, model_ref
+from stages.common.models.hub import SIGLIP_1, model_ref
 from stages.common.progress import log
-from stages.refer.checkpoint import DESIGNS, Checkpoint, Description
+from stages.refer.checkpoint import DESIGNS, About, Checkpoint
 from stages.refer.trained import frozen_models
 from stages.train.referrer.examples import frequencies, read_examples, training_videos
 
-VERSION = 1
+VERSION = 2
 CROP = 96
 _CROPS = range(32, 449)
 
@@ -81,9 +81,9 @@ def train(datasets: Sequence[Path], output: Path, settings: TrainSettings) -> Pa
     learner = fit(examples, config, start, settings.epochs, settings.seed, progress)
     shares = frequencies(examples)
     if start:  # What it was taught before counts as much as what it is taught now.
-        old = start.description.frequencies
+        old = start.about.frequencies
         shares = {s: (old.get(s, 0) + shares.get(s, 0)) / 2 for s in sorted(old | shares)}
-    description = Description(
+    about = About(
         config["design"],
         {name: model_ref(name).revision for name in learner.encoders},
         learner.config,
@@ -97,18 +97,18 @@ def train(datasets: Sequence[Path], output: Path, settings: TrainSettings) -> Pa
     )
     weights = {name: w.half().cpu().numpy() for name, w in learner.network.state_dict().items()}
     with target.writing() as temporary:
-        temporary.write_bytes(Checkpoint(output, description, weights).to_bytes())
+        temporary.write_bytes(Checkpoint(output, about, weights).to_bytes())
     return output
 
 
 def _config(settings: TrainSettings, start: Checkpoint | None) -> dict[str, Any]:
     """The choices that shape the network, which a checkpoint to go on from has already made."""
-    config = {"design": "cascade-attention", "backbone": SIGLIP, "crop": CROP}
+    config = {"design": "cascade-attention", "backbone": SIGLIP_1, "crop": CROP}
     typed = {name: value for name in config if (value := getattr(settings, name)) is not None}
     if settings.backbone and Path(settings.backbone).is_dir():  # To be found from any folder.
         typed["backbone"] = str(Path(settings.backbone).absolute())
     if start:
-        about = start.description
+        about = start.about
         config |= about.config | {"design": about.design, "backbone": frozen_models(start)[0].name}
         for name, value in typed.items():
             if value != config[name]:

@@ -10,12 +10,12 @@ import torch
 
 from stages.common.boxes import Array
 from stages.common.models.encoders import MINILM_WIDTH, embed_meanings
-from stages.common.models.hub import MINILM, SIGLIP
+from stages.common.models.hub import MINILM, SIGLIP_1
+from stages.common.models.vocabulary import COCO
 from stages.common.progress import progress
 from stages.refer.attributes import product
-from stages.refer.attributes.looks import PROBES, by_label, looks, probes
+from stages.refer.attributes.looks import PROBES, by_label, looks, probe_views, probes
 from stages.refer.attributes.words import bags_of_words, read_words
-from stages.refer.motion import measure_motion
 from stages.train.referrer.examples import Example
 
 MOTION = (
@@ -46,8 +46,10 @@ class Learner:
         self, examples: Sequence[Example], config: Mapping[str, Any], start: Mapping[str, Array]
     ) -> None:
         meant = (n for e in examples for n, rows in by_label(e.tracks) if e.targets[rows].any())
-        kinds = sorted(set(config.get("kinds", ())).union(*(label.kinds for label in meant)))
-        self.encoders, self.config = [SIGLIP, MINILM], {"kinds": kinds}
+        kinds = sorted(
+            set(config.get("kinds", ())).union(*(label.ancestors & {*COCO} for label in meant))
+        )
+        self.encoders, self.config = [SIGLIP_1, MINILM], {"kinds": kinds}
         self._examples = examples
         directions = start["probes"] if start else probes()
         variants = [
@@ -118,11 +120,11 @@ class Learner:
 def _variants(example: Example, directions: Array) -> list[Array]:
     """Each block of inputs, as (variants, windows, columns)."""
     tracks = example.tracks
-    motion, looked = measure_motion(tracks), looks(tracks, directions)
+    looked = looks(tracks, probe_views(tracks.description, directions))
     variants = [
-        product.inputs(tracks, motion, looked),
-        product.inputs(tracks, motion, looked, mirrored=True),
-        product.inputs(tracks, motion, looked, bare=True),
+        product.inputs(tracks, looked),
+        product.inputs(tracks, looked, mirrored=True),
+        product.inputs(tracks, looked, bare=True),
     ]
     return [np.stack(parts, dtype=np.float32) for parts in zip(*variants, strict=True)]
 

@@ -10,11 +10,13 @@ import pyarrow as pa
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
+from schemas.facts import Facts
 from stages import datasets
 from stages.common.boxes import Array, assign_by_frame
 from stages.common.media import open_video
 from stages.common.progress import progress
-from stages.refer.base import Tracks
+from stages.describe.tables import describe_artifact, describe_boxes
+from stages.refer.stretchwise import COLUMNS, DescribedBoxes
 
 _SAME_OBJECT = 0.4
 """The least IoU at which a tracker's box takes a true box's sentences."""
@@ -26,7 +28,7 @@ class Example:
 
     dataset: int
     video: str
-    tracks: Tracks
+    tracks: DescribedBoxes
     is_truth: bool
     sentences: list[str]
     targets: Array
@@ -57,7 +59,7 @@ def read_examples(
     videos: Sequence[tuple[int, datasets.Sequence]], tracked: Sequence[Artifact], folder: Path
 ) -> list[Example]:
     """Each video's true tracks, and those of the `tracked` artifacts that are of that video."""
-    others = [Tracks.read(artifact, artifact.path.parent) for artifact in tracked if artifact.rows]
+    others = [_read(artifact) for artifact in tracked if artifact.rows]
     examples = []
     for dataset, sequence in progress(videos, "Reading the truth", len(videos)):
         sentences, meant = _answers(sequence)
@@ -106,16 +108,21 @@ def _answers(sequence: datasets.Sequence) -> tuple[list[str], Array]:
     return [sentence.text for sentence in sequence.sentences], meant
 
 
-def _true_tracks(sequence: datasets.Sequence, folder: Path) -> Tracks:
+def _true_tracks(sequence: datasets.Sequence, folder: Path) -> DescribedBoxes:
     source = sequence.source
     if sequence.footage:
         source = open_video(sequence.footage, fps=sequence.fps).source
     table = sequence.boxes.select(["frame", "x1", "y1", "x2", "y2", "label", "track_id"])
     scores = pa.array(np.ones(len(table), np.float32))
-    return Tracks.of(source, folder, table.append_column("score", scores))
+    table = table.append_column("score", scores)
+    return DescribedBoxes(describe_boxes(source, Facts(), [table].copy, folder), table)
 
 
-def _inherited(meant: Array, truth: Tracks, tracks: Tracks) -> Array:
+def _read(tracks: Artifact) -> DescribedBoxes:
+    return DescribedBoxes(describe_artifact(tracks, tracks.path.parent), tracks.read(COLUMNS))
+
+
+def _inherited(meant: Array, truth: DescribedBoxes, tracks: DescribedBoxes) -> Array:
     """Give each box the answers of the true box that it is paired with, and the others none."""
     partners, _ = assign_by_frame(
         tracks.frames, tracks.boxes, truth.frames, truth.boxes, _SAME_OBJECT

@@ -1,10 +1,10 @@
 import cv2
 import numpy as np
 import pytest
+from stages.refer.motion import measure_motion
 
 from schemas.artifact import Artifact
 from stages.refer.base import Tracks
-from stages.refer.motion import measure_motion
 from tests.samples import write_boxes, write_video
 
 WIDTH, HEIGHT, FOCAL = 640, 360, 416

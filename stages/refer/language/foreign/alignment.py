@@ -11,10 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
+from schemas.user_cache import user_cache
 from stages.common import kinds
 from stages.common.boxes import Array
 from stages.common.cache import Cache
-from stages.common.models.hub import MINILM, PINNED, models_cache
+from stages.common.models.hub import MINILM, PINNED
 from stages.refer.language.lexicon import dictionary
 
 _LAYERS = (8, 12)
@@ -70,7 +71,7 @@ def _english() -> tuple[list[tuple[str, str]], Array]:
     """The words that another language's may be taken for, with their sorts, and their states."""
     others = tomllib.loads(_OTHERS.read_text("utf-8"))["aligned"]
     identity = [PINNED[MINILM], _LAYERS, _COMMON, kinds.revision(), dictionary.revision(), others]
-    store = Cache(models_cache(), "english", identity)
+    store = Cache(user_cache(), "english", identity)
     names, states = store.get(["names", "states"])
     if names is None or states is None:
         sorts = dict.fromkeys(filter(_is_common, kinds.kinds()), "nouns")

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from schemas.hashing import hash_file, hash_value
+from schemas.user_cache import user_cache
 from stages.common.cache import Cache
-from stages.common.models.hub import models_cache
 
 _SOURCES = {"lemminflect": "resources/infl_lu.csv.gz", "spellchecker": "resources/en.json.gz"}
 _TRIGRAMS = "trigrams"
@@ -68,7 +68,7 @@ def _trigrams(word: str) -> list[str]:
 
 @cache
 def _store() -> Cache:
-    return Cache(models_cache(), "dictionary", [revision(), hash_file(Path(__file__))])
+    return Cache(user_cache(), "dictionary", [revision(), hash_file(Path(__file__))])
 
 
 @cache

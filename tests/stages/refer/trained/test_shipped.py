@@ -33,7 +33,7 @@ def matches(scores, sentences):
 
 
 def test_no_test_video_was_trained_on():
-    videos = set(Checkpoint.open("kitti").description.training["videos"])
+    videos = set(Checkpoint.open("kitti").about.training["videos"])
     assert len(videos) == 17
     assert not videos & {"0005", "0011", "0013", "0019"}
 

@@ -1,0 +1,98 @@
+"""What the judge is fitted to: everyday clips, and Refer-KITTI's training videos."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from schemas.tables import BOX
+from stages.common.boxes import Array, assign_by_frame, boxes_of, centres, iou
+from stages.common.tracks.logits import FOUND
+from stages.datasets import Sequence
+from stages.refer.inputs import open_input
+from stages.refer.inquiry import Inquiry
+from stages.refer.judging.scene import Scene
+from stages.refer.language import read
+from stages.train.judge import Lesson
+
+HELD_OUT = ("bedroom", "bottles", "car-roundabout", "cups", "goat", "kite-surf", "lobby", "soapbox")
+"""Every third of the everyday clips, by name. Nothing is fitted or chosen on them."""
+_COLUMNS = ["frame", *BOX, "track_id"]
+_FOUND_IOU = 0.3
+_KITTI_WEIGHT = 0.3
+"""Of one of its sentences beside an everyday one: they are many, and much alike."""
+
+
+def inquire(tracks: Path, sentences: list[str]) -> tuple[Inquiry, pa.Table]:
+    """The sentences put to a video, and the boxes of all its tracks, old and new."""
+    given = open_input(tracks, tracks)
+    inquiry = Inquiry(given.description(), given.tracks, read(sentences))
+    found = [inquiry.found[FOUND].select(_COLUMNS)] if inquiry.found else []
+    return inquiry, pa.concat_tables([given.tracks.read(_COLUMNS), *found])
+
+
+def everyday(labels_file: Path, tracks: Path) -> Lesson:
+    labels = json.loads(labels_file.read_bytes())
+    inquiry, boxes = inquire(tracks, [sentence["text"] for sentence in labels["sentences"]])
+    seen = []
+    for frame, objects in labels["frames"].items():
+        own = boxes.filter(boxes["frame"].to_numpy() == int(frame))
+        overlaps = iou(boxes_of(own), np.reshape(list(objects.values()), (-1, 4)))
+        ignored = np.reshape(labels.get("ignore", {}).get(frame, []), (-1, 4))
+        for track, row, centre in zip(
+            own["track_id"].to_pylist(), overlaps, centres(boxes_of(own)), strict=True
+        ):
+            if row.max(initial=0) >= _FOUND_IOU:
+                seen.append((track, list(objects)[row.argmax()]))
+            elif not ((ignored[:, :2] <= centre) & (centre <= ignored[:, 2:])).all(1).any():
+                seen.append((track, ""))
+    return Lesson(labels_file.stem, inquiry, partial(_everyday_targets, labels["sentences"], seen))
+
+
+def _everyday_targets(
+    sentences: list[dict], seen: list[tuple[int, str]], number: int, scene: Scene, _: Array
+) -> tuple[Array, Array]:
+    """A track is right in the share of its key frames in which it is on a right object."""
+    sentence, ids = sentences[number], scene.description.track_ids
+    judged = [
+        (track, name in sentence["yes"])
+        for track, name in seen
+        if name not in sentence.get("either", [])
+    ]
+    rows, right = ids.searchsorted([track for track, _ in judged]), [hit for _, hit in judged]
+    counts = np.bincount(rows, minlength=len(ids))
+    known = (counts > 0) | (not sentence["yes"])
+    return np.bincount(rows, right, len(ids)) / np.maximum(counts, 1), _crowded(known)
+
+
+def kitti(sequence: Sequence, tracks: Path) -> Lesson:
+    inquiry, boxes = inquire(tracks, [sentence.text for sentence in sequence.sentences])
+    frames, true = boxes["frame"].to_numpy(), sequence.boxes
+    partners, _ = assign_by_frame(
+        frames, boxes_of(boxes), true["frame"].to_numpy(), boxes_of(true), 0.4
+    )
+    windows = inquiry.leaves.scene.windows.find(boxes["track_id"].to_numpy(), frames)
+
+    def targets(number: int, scene: Scene, matching: Array) -> tuple[Array, Array]:
+        """A track is right in the share of its labelled boxes that it would give."""
+        given, owners = matching[windows] & (partners >= 0), scene.owners[windows]
+        meant = np.isin(partners, sequence.sentences[number].rows)
+        counts, hits = (
+            np.bincount(owners, each, len(scene.starts)) for each in (given, given & meant)
+        )
+        labelled = np.isin(
+            np.arange(len(counts)),
+            owners[np.isin(partners, np.concatenate([s.rows for s in sequence.sentences]))],
+        )
+        return hits / np.maximum(counts, 1), _KITTI_WEIGHT * _crowded(
+            (counts > 0) & labelled
+        ) * np.minimum(counts / 20, 1)
+
+    return Lesson(sequence.name, inquiry, targets)
+
+
+def _crowded(known: Array) -> Array:
+    """A sentence about a crowd counts for more than one about a lone thing, up to a point."""
+    return known / np.sqrt(1 + known.sum() / 8)

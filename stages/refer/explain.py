@@ -1,0 +1,20 @@
+"""`--explain`: the default referrer's reasons."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from stages.refer.inputs import open_input
+from stages.refer.inquiry import Inquiry
+from stages.refer.judging.explanation import Explanation
+from stages.refer.language import read, spell
+
+
+def explain(tracks: Path, output: Path, sentences: Sequence[str]) -> Iterator[Explanation]:
+    """Explain what `refer` does on the way from `tracks` to `output`."""
+    given = open_input(tracks, output)
+    inquiry = Inquiry(given.description(), given.tracks, read(sentences))
+    for query in inquiry.queries:
+        for subject, parts, verdict in inquiry.judge(query)[0]:
+            yield Explanation.of(
+                inquiry.leaves.scene, query.sentence, spell(subject), parts, verdict
+            )

@@ -1,0 +1,133 @@
+"""Putting some sentences to one video: a second look where a noun needs one, then the judge."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from schemas.artifact import Artifact
+from schemas.errors import RmotError
+from stages.common.kinds import kind_of
+from stages.common.tracks.description import Description
+from stages.common.tracks.logits import FOUND, FOUND_VIEWS
+from stages.refer.inputs import UNSOUGHT
+from stages.refer.judging.evidence import Evidence, Weights, all_of, shipped_weights
+from stages.refer.judging.judge import Judge
+from stages.refer.judging.leaves import Leaves
+from stages.refer.judging.nouns import ANYTHING, broader, covered, kind_named
+from stages.refer.judging.verdict import Verdict, decide
+from stages.refer.language import Query, tree, walk
+from stages.refer.language.tree import Subject
+
+_LARGE = 1.0
+"""Metres. The detector seldom misses a thing of its own classes that is this tall, or an animal."""
+
+
+class Judged(NamedTuple):
+    subject: Subject
+    parts: list[tuple[str, Evidence]]
+    verdict: Verdict
+
+
+class Inquiry:
+    def __init__(
+        self,
+        description: Description,
+        tracks: Artifact,
+        queries: Sequence[Query],
+        weights: Weights | None = None,
+    ) -> None:
+        self.queries, self.found = queries, dict[str, pa.Table]()
+        self.leaves = Leaves(
+            description, weights or shipped_weights(), {}, np.zeros(len(description.tracks), bool)
+        )
+        self._unsought: dict[str, str] = {}
+        """The nouns that have no track and were not looked for, each with the reason."""
+        subjects = (subject for query in queries for subject in query.subjects)
+        if nouns := list(dict.fromkeys(n for s in subjects for n in self._untracked(s))):
+            self._look_again(description, tracks, nouns)
+
+    def judge(self, query: Query) -> tuple[list[Judged], list[str]]:
+        """The verdict on each of a sentence's subjects, and the parts that could not be judged."""
+        judge, judged = Judge(self.leaves), []
+        for subject in query.subjects:
+            parts = judge.parts(subject)
+            evidence = all_of([part for _, part in parts])
+            judged.append(Judged(subject, parts, decide(self.leaves, subject, evidence)))
+        nouns = (node.noun for node in walk(query) if isinstance(node, Subject))
+        unsought = [f"{noun}: {self._unsought[noun]}" for noun in nouns if noun in self._unsought]
+        return judged, list(dict.fromkeys([*judge.unjudged, *unsought]))
+
+    def _untracked(self, subject: Subject) -> Iterator[str]:
+        """The nouns of a subject and of its landmarks that only a second look could find."""
+        scene, noun, kind = self.leaves.scene, subject.noun, kind_named(subject.noun)
+        facts, named = scene.description.facts, covered(scene, noun)
+        if "vocabulary" not in facts:  # Imported tracks are all that the user asks about.
+            return
+        sought = facts.get("classes") or facts["vocabulary"]
+        above = kind.ancestors if kind else {noun}
+        taught = any(
+            kind_of(name).name in above - {ANYTHING}
+            or noun in kind_of(name).ancestors
+            or name == noun
+            for name in sought
+        )
+        large = kind is not None and (kind.height >= _LARGE or "animal" in above) and kind.moves
+        tracked = noun == ANYTHING or (named | (taught & broader(scene, noun))).any()
+        if not tracked and facts.get("classes") and not taught:
+            self._unsought[noun] = "--classes left it out"
+        elif not (
+            tracked
+            or (taught and large)
+            or facts.get("classes")
+            or (kind and kind.role == "scenery")
+        ):
+            yield noun
+        elif not tracked:
+            return
+        for condition in subject.conditions:
+            for node in _relations(condition):
+                for other in node.others:
+                    yield from self._untracked(other)
+
+    def _look_again(self, description: Description, tracks: Artifact, nouns: list[str]) -> None:
+        from stages.refer.second_look import SecondLook
+
+        look = SecondLook(tracks, description)
+        try:
+            sightings = look.find(nouns)
+            seen = sorted(
+                (s for s in sightings.values() if len(s.boxes)),
+                key=lambda s: s.boxes["track_id"][0].as_py(),
+            )
+            joined = description.joined(
+                more := [sighting.describe(description) for sighting in seen]
+            )
+        except RmotError as error:
+            self._unsought |= dict.fromkeys(nouns, f"{UNSOUGHT} {error}")
+            return
+        scores = {
+            noun: np.array([s.scores.get(i, 0.0) for i in joined.track_ids.tolist()])
+            for noun, s in sightings.items()
+        }
+        found = np.arange(len(joined.tracks)) >= len(description.tracks)
+        self.leaves = Leaves(joined, self.leaves.weights, scores, found)
+        if seen:
+            self.found[FOUND] = pa.concat_tables(each.boxes for each in seen).sort_by("frame")
+            self.found[FOUND_VIEWS] = pa.concat_tables(
+                part for each in more for part in each.view_parts()
+            )
+
+
+def _relations(node: tree.Condition) -> Iterator[tree.Relation]:
+    """Those that are about the subject itself."""
+    if isinstance(node, tree.Relation):
+        yield node
+    inner = (
+        getattr(node, "parts", None)
+        or getattr(node, "steps", None)
+        or [getattr(node, "condition", None)]
+    )
+    for part in filter(None, inner):
+        yield from _relations(part)

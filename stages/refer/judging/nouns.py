@@ -1,0 +1,193 @@
+"""Whether each track is of the kind that a noun names."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from stages.common.boxes import Array, areas
+from stages.common.kinds import Kind, children, kinds, senses
+from stages.common.models.encoders import SIGLIP_BIAS
+from stages.common.models.kind_space import kind_space, log_sum
+from stages.common.models.vocabulary import UNNAMED
+from stages.refer.judging.looks import Features, Looks, margins, standing
+from stages.refer.judging.scene import Scene
+
+ANYTHING = "thing"
+_BRANCHES = ("animal", "conveyance", "furniture", "container", "sports equipment")
+"""A detector takes one thing for another within each of these."""
+
+
+class NounCase(NamedTuple):
+    """Some tracks that stand alike to a noun, and the leaf that weighs them."""
+
+    leaf: str | None
+    """None where the label settles it."""
+    tracks: Array
+    features: Features
+
+
+def kind_named(noun: str) -> Kind | None:
+    return kinds().get(noun) or next(iter(senses(noun)), None)
+
+
+def noun_caption(noun: str) -> str:
+    return kind.caption if (kind := kind_named(noun)) else noun
+
+
+def covered(scene: Scene, noun: str) -> Array:
+    """The tracks whose label says that they are one."""
+    wanted, labels = kind_named(noun), scene.description.labels
+    by_kind = [
+        noun == ANYTHING or (wanted is not None and wanted.name in k.ancestors) for k in scene.kinds
+    ]
+    by_word = [
+        (label or "").casefold().removesuffix("s") == noun.removesuffix("s") for label in labels
+    ]
+    return np.array(by_kind, bool) | np.array(by_word, bool)
+
+
+def broader(scene: Scene, noun: str) -> Array:
+    """The tracks whose label leaves it open: a dog may be a poodle."""
+    wanted = kind_named(noun)
+    above = wanted.ancestors - {ANYTHING, wanted.name} if wanted else frozenset()
+    return np.array([kind.name in above for kind in scene.kinds], bool)
+
+
+def noun_cases(
+    scene: Scene, looks: Looks, noun: str, among: Array, sighted: Array
+) -> Iterator[NounCase]:
+    """Of the tracks `among`, those that may be one. `sighted` is the second look's scores."""
+    wanted, guessed = kind_named(noun), "vocabulary" in scene.description.facts
+    named, open_ = (
+        among & covered(scene, noun) & (sighted == 0),
+        among & broader(scene, noun) & (sighted == 0),
+    )
+    if not guessed:
+        yield NounCase(None, np.flatnonzero(named), {})
+    elif len(tracks := np.flatnonzero(named)):
+        features = _solidity(scene, tracks)
+        if noun == ANYTHING:
+            yield NounCase("anything", tracks, features)
+        else:
+            seen = looks.trusted(tracks, {"odds": _odds(looks, tracks, noun) * looks.seen[tracks]})
+            yield NounCase("named", tracks, features | seen)
+    if wanted and len(tracks := np.flatnonzero(open_ & looks.seen & ~named)):
+        leaf = "sex" if wanted.name in ("man", "woman", "male", "female") else "sort"
+        leaf = "sort of person" if leaf == "sort" and wanted.coco == "person" else leaf
+        yield NounCase(leaf, tracks, _solidity(scene, tracks) | _sort(looks, tracks, wanted, leaf))
+    unknown = np.array([kind.name == ANYTHING for kind in scene.kinds], bool)
+    rest = (
+        among
+        & looks.seen
+        & ~named
+        & ~open_
+        & (sighted == 0)
+        & (unknown | guessed | (wanted is None))
+    )
+    for leaf, tracks in (
+        ("misnamed", np.flatnonzero(rest)),
+        ("sighted", np.flatnonzero(among & looks.seen & (sighted > 0))),
+    ):
+        if len(tracks):
+            level = (looks.logits(tracks, [noun_caption(noun)])[:, 0] + 5) / 2
+            seen = looks.trusted(tracks, {"odds": _odds(looks, tracks, noun) + 3, "level": level})
+            yield NounCase(
+                leaf,
+                tracks,
+                _solidity(scene, tracks) | seen | _kinship(scene, tracks, wanted, sighted),
+            )
+
+
+def _solidity(scene: Scene, tracks: Array) -> Features:
+    """What tells a real thing's track from a detector's slip."""
+    facts, (begins, ends) = scene.description.facts, scene.lifetimes
+    scores = scene.mean(np.nan_to_num(scene.description.window_table["score"].to_numpy(), nan=1))
+    size = np.sqrt(scene.best(areas(scene.boxes)) / scene.size.prod())
+    features = {
+        "score": 4 * (scores.clip(0, 1) - 0.9) * ("vocabulary" in facts),
+        "seconds": np.log((ends - begins).clip(0.1, 3) / 3),
+        "size": np.log(size.clip(0.02, 0.4) / 0.15),
+    }
+    return {name: values[tracks] for name, values in features.items()}
+
+
+def _odds(looks: Looks, tracks: Array, noun: str) -> Array:
+    """The log-odds of a noun and all its sorts, against every other kind."""
+    space, wanted, odds = kind_space(), kind_named(noun), []
+    inside = space.below(wanted) if wanted else np.zeros(len(space.kinds), bool)
+    # What it is a sort of, and what it may be as well, are no rivals.
+    beside = [wanted is not None and _compatible(wanted, kind) for kind in space.kinds]
+    for part in np.array_split(tracks, len(tracks) // 512 + 1):
+        logits = space.logits(looks.pooled[part])
+        own = np.column_stack(
+            [logits[:, inside], looks.logits(part, [noun_caption(noun)]) - SIGLIP_BIAS]
+        )
+        odds.append(log_sum(own) - log_sum(logits[:, ~inside & ~np.array(beside)]))
+    return np.concatenate(odds)
+
+
+def _compatible(wanted: Kind, kind: Kind) -> bool:
+    if kind.name in wanted.ancestors:
+        return True
+    worn = wanted.coco == "person" and kind.role in ("garment", "part")
+    return worn or (
+        kind.coco is not None and kind.coco == wanted.coco and kind.facet != wanted.facet
+    )
+
+
+def _sort(looks: Looks, tracks: Array, wanted: Kind, leaf: str) -> Features:
+    if leaf == "sex":
+        sign = 1 if "male" in wanted.ancestors else -1
+        man, woman, boy, girl = looks.logits(tracks, ["man", "woman", "boy", "girl"]).T
+        young = (np.logaddexp(boy, girl) - np.logaddexp(man, woman)).clip(0) * (not wanted.abstract)
+        lead = sign * (np.logaddexp(man, boy) - np.logaddexp(woman, girl))
+        return looks.trusted(tracks, {"lead": lead, "young": young}) | {
+            "male": np.full(len(tracks), sign)
+        }
+    whole = (
+        kinds()[wanted.coco]
+        if wanted.coco and wanted.coco != wanted.name
+        else kinds()[wanted.parents[0]]
+    )
+    own = [wanted, *_sorts(wanted)]
+    rivals = [
+        k
+        for k in _sorts(whole)
+        if k not in own and k.name not in wanted.ancestors and _is_rival(wanted, k)
+    ]
+    best = log_sum(looks.logits(tracks, [kind.caption for kind in own]))
+    found = margins(looks.pooled[tracks], wanted.caption, whole.caption)
+    found["standing"] = standing(found["gain"])
+    if rivals:
+        found["odds"] = best - log_sum(looks.logits(tracks, [kind.caption for kind in rivals])) + 1
+    return looks.trusted(tracks, found)
+
+
+def _is_rival(wanted: Kind, kind: Kind) -> bool:
+    by_age_and_sex = {wanted.facet, kind.facet} <= {"age", "sex"}
+    return not kind.abstract and (kind.facet == wanted.facet or by_age_and_sex)
+
+
+def _sorts(kind: Kind) -> list[Kind]:
+    below = [sort for child in children(kind.name) for sort in (child, *_sorts(child))]
+    return list(dict.fromkeys(below))
+
+
+def _kinship(scene: Scene, tracks: Array, wanted: Kind | None, sighted: Array) -> Features:
+    branches = set(_BRANCHES) & (wanted.ancestors if wanted else set())
+    own = [scene.kinds[track] for track in tracks]
+    features = {
+        "akin": np.array([bool(branches & kind.ancestors) for kind in own], float),
+        "unnamed": (scene.description.labels[tracks] == UNNAMED).astype(float),
+        "a person": np.array([kind.coco == "person" for kind in own], float),
+        "unknown noun": np.full(len(tracks), float(wanted is None)),
+    }
+    if sighted[tracks].all():
+        scores = np.log(sighted[tracks])
+        features = {
+            "sighting": scores + 2,
+            "lead": scores - scores.max(),
+            "unknown noun": features["unknown noun"],
+        }
+    return features

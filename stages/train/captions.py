@@ -1,0 +1,21 @@
+"""Embed the captions that ship with rmot: `python -m stages.train.captions`, about ten minutes.
+
+Run it after editing the taxonomy or the judge's rivals. Until then, each user embeds what is new.
+"""
+
+from safetensors.numpy import save_file
+
+from stages.common.models.encoders import SHIPPED_CAPTIONS, compute_captions, to_bytes
+from stages.common.models.hub import SIGLIP
+from stages.common.models.vocabulary import photo_of
+from stages.refer.judging.captions import standard_captions
+
+
+def main() -> None:
+    texts = list(dict.fromkeys(photo_of(caption).lower() for caption in standard_captions()))
+    about = {"model": SIGLIP, "captions": "\n".join(texts)}
+    save_file({"embeddings": to_bytes(compute_captions(texts))}, SHIPPED_CAPTIONS, about)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""Fitting the default judge's weights to sentences whose right tracks are known.
+
+A track's probability is a product of logistic leaves, so the leaves are fitted together, from
+answers to whole sentences alone. The verdict is then one more logistic regression. Both are drawn
+towards `prior.json`, which holds what one would guess with no data.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from stages.common.boxes import Array
+from stages.refer.inquiry import Inquiry, Judged
+from stages.refer.judging.evidence import Weights
+from stages.refer.judging.motions import course
+from stages.refer.judging.scene import Scene
+from stages.train.judge.regression import Factors, fit_product
+
+PRIOR: Weights = json.loads(Path(__file__).with_name("prior.json").read_bytes())
+_PULL = {"leaves": 4.0, "verdict": 4.0}
+"""The ridge penalty, in sentences."""
+
+Targets = Callable[[int, Scene, Array], tuple[Array, Array]]
+"""From a sentence's number, the scene, and the windows that would match, to each track's chance of
+being right and the weight of that, which is 0 where it is unknown."""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """One video, with its sentences' answers."""
+
+    name: str
+    inquiry: Inquiry
+    targets: Targets
+
+
+def leaf_factors(lesson: Lesson, weights: Weights) -> Factors:
+    """What each candidate's probability is made of, in the window where it fits best."""
+    factors = Factors()
+    for judged, right, counts in _candidates(lesson, weights):
+        rows, peaks = (
+            factors.add_examples(right, counts),
+            judged.verdict.peaks[judged.verdict.candidates],
+        )
+        for term in (term for _, part in judged.parts for term in part.terms):
+            own = term.rows[peaks]
+            features = {name: values[own[own >= 0]] for name, values in term.features.items()}
+            factors.add(rows[own >= 0], term.leaf, features, term.sign)
+    return factors
+
+
+def verdict_factors(lesson: Lesson, weights: Weights) -> Factors:
+    factors = Factors()
+    for judged, right, counts in _candidates(lesson, weights):
+        factors.add(factors.add_examples(right, counts), "verdict", judged.verdict.features, 1)
+    return factors
+
+
+def fit_leaves(factors: Iterable[Factors], weights: Weights) -> Weights:
+    return {**weights, **fit_product(list(factors), PRIOR, _PULL["leaves"])}
+
+
+def fit_verdict(factors: Iterable[Factors], weights: Weights) -> Weights:
+    return {**weights, **fit_product(list(factors), PRIOR, _PULL["verdict"])}
+
+
+def fit(lessons: Sequence[Lesson], rounds: int = 2) -> Weights:
+    """Each round chooses every "or" and every best window again, by the last round's weights."""
+    weights: Weights = {**PRIOR, "from behind": fit_facing(lessons)}
+    for _ in range(rounds):
+        weights = fit_leaves((leaf_factors(lesson, weights) for lesson in lessons), weights)
+    return fit_verdict((verdict_factors(lesson, weights) for lesson in lessons), weights)
+
+
+def fit_facing(lessons: Sequence[Lesson]) -> dict[str, float]:
+    """Which way a thing faces needs no labels: what clearly goes away is seen from behind."""
+    factors = Factors()
+    for lesson in lessons:
+        leaves = lesson.inquiry.leaves
+        onward = leaves.scene.mean(course(leaves.scene).real)
+        for tracks, features in leaves.facing_features(np.abs(onward) > 0.6):
+            rows = factors.add_examples(onward[tracks] > 0, np.ones(len(tracks)))
+            factors.add(rows, "from behind", features, 1)
+    return fit_product([factors], PRIOR, 1.0)["from behind"]
+
+
+def _candidates(lesson: Lesson, weights: Weights) -> Iterator[tuple[Judged, Array, Array]]:
+    leaves = lesson.inquiry.leaves
+    leaves.weights = weights
+    for number, query in enumerate(lesson.inquiry.queries):
+        if len(query.subjects) == 1:
+            (judged,), _ = lesson.inquiry.judge(query)
+            right, counts = lesson.targets(number, leaves.scene, judged.verdict.timing > 0)
+            yield judged, right[judged.verdict.candidates], counts[judged.verdict.candidates]
