@@ -1,9 +1,10 @@
-"""How often sentences are read as meant: python -m benchmarks.reading [SET...] [-v].
+"""How often sentences are read as meant: python -m benchmarks.reading [SET...] [-v] [-o FILE].
 
 Each line of a set in `readings/` is a sentence, and then the readings that count as right.
 """
 
 import argparse
+import json
 import re
 from pathlib import Path
 
@@ -43,7 +44,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=["test", "languages"])
     parser.add_argument("-v", "--verbose", action="store_true", help="list the wrong readings")
-    options = parser.parse_args()
+    parser.add_argument("-o", "--output", type=Path, help="write the figures as JSON")
+    options, figures = parser.parse_args(), {}
     for name in options.sets:
         expected = cases(name)
         subjects = wholes = 0
@@ -54,6 +56,9 @@ def main() -> None:
             if options.verbose and not whole:
                 print(f"{query.sentence}\n   read   {found}\n   meant  {right[0]}")
         print(f"{name}: {len(expected)} sentences, {subjects} subjects right, {wholes} all right")
+        figures[name] = {"sentences": len(expected), "subjects": subjects, "wholes": wholes}
+    if options.output:
+        options.output.write_text(json.dumps(figures))
 
 
 if __name__ == "__main__":

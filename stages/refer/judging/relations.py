@@ -139,6 +139,8 @@ def relate(scene: Scene, link: Link, fits: Array, others: Sequence[Array]) -> Ar
         ]
         return np.maximum(np.minimum(sides[0], sides[3]), np.minimum(sides[1], sides[2]))
     landmarks = np.max(others, 0)
+    if link in ("before", "after", "while"):
+        return _in_time(scene, link, landmarks > 0)
     if link == "far":
         close = relate(scene, "near", fits, others)
         return np.where(np.isin(scene.slots, scene.slots[landmarks > 0]), -close - 3, NEVER)
@@ -148,6 +150,16 @@ def relate(scene: Scene, link: Link, fits: Array, others: Sequence[Array]) -> Ar
     for pairs in pairs_of(scene, fits, landmarks > 0):
         np.maximum.at(logits, pairs.a, np.minimum(RELATIONS[link](pairs), landmarks[pairs.b]))
     return logits
+
+
+def _in_time(scene: Scene, link: Link, landmarks: Array) -> Array:
+    """At a time when another track is a landmark, or either side of when they come to be."""
+    if link == "while":
+        others = np.bincount(scene.slots, landmarks)[scene.slots] - landmarks
+        return np.where(others > 0, SURE, NEVER)
+    onsets = -scene.best(np.where(landmarks, -scene.times[0], -np.inf))
+    later = np.mean(scene.times, 0) - np.median(onsets[np.isfinite(onsets)])
+    return 4 * (later if link == "after" else -later)
 
 
 def _by_distance(scene: Scene, fits: Array, landmarks: Array, sign: int) -> Array:

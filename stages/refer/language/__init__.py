@@ -31,9 +31,9 @@ def read(sentences: Sequence[str], zones: Sequence[str] = ()) -> list[Query]:
 
 
 def revision() -> str:
-    """A hash of all the data that decides a reading."""
+    """A hash of all that decides a reading: the grammar is as much data as the lexicon."""
     folder = Path(__file__).parent
-    files = [*folder.rglob("*.toml"), *folder.rglob("*.txt")]
+    files = [file for ending in ("py", "toml", "txt") for file in folder.rglob(f"*.{ending}")]
     return hash_value(
         [hash_files(folder, files), dictionary.revision(), kinds.revision(), PINNED[MINILM]]
     )

@@ -30,6 +30,7 @@ Link: TypeAlias = Literal[
     "on", "in", "under", "holding", "held by", "part of",
     "nearest", "farthest", "larger", "smaller", "faster", "slower",
     "towards", "away", "same way", "other way", "following", "overtaking", "passing", "hidden by",
+    "before", "after", "while",
 ]  # fmt: skip
 Merit: TypeAlias = Literal[
     "nearest", "farthest", "largest", "smallest", "leftmost", "rightmost", "highest", "lowest",
@@ -143,7 +144,8 @@ class InZone:
 class Relation:
     link: Link
     others: tuple[Subject, ...]
-    """Any one will do; but "between" needs one on each side."""
+    """Any one will do; but "between" needs one on each side. "Before", "after" and "while" are
+    about the time at which the other meets its conditions."""
 
 
 @dataclass(frozen=True)

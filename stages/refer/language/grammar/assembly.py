@@ -23,7 +23,11 @@ from stages.refer.language.tree import (
 def subject(phrase: NounPhrase, phrases: list[Phrase]) -> Subject:
     own, start, phrases = _own(phrase, phrases)
     conditions = [*own.conditions, *combined(phrases)]
-    words = [each.caption for each in phrases if each.caption and not each.is_negated]
+    pictured = [each for each in phrases if each.caption and not each.is_negated]
+    words = [
+        f"and {each.caption}" if at and each.joint and each.is_verb else each.caption
+        for at, each in enumerate(pictured)
+    ]
     if own.noun == "thing" and (named := next((c for c in conditions if isinstance(c, Is)), None)):
         own, start = named.subject, named.subject.caption  # "On the left are red cars".
         conditions = [*own.conditions, *(c for c in conditions if c != named)]
@@ -39,12 +43,15 @@ def subject(phrase: NounPhrase, phrases: list[Phrase]) -> Subject:
 def _own(phrase: NounPhrase, phrases: list[Phrase]) -> tuple[Subject, str, list[Phrase]]:
     """What the noun phrase means, its caption, and the phrases that are left to add.
 
-    "The shirt is red" is about its wearer, who is not red; "the shirt that he holds" is not.
+    "The shirt is red" and "red shirt" are about its wearer, who is not red. "A lab coat" and "the
+    shirt that he holds" are about themselves.
     """
     links = {c.link for each in phrases for c in each.conditions if isinstance(c, Relation)}
     colours = [each for each in phrases if _is_colour(each)]
     said = [Adjective(p.caption.removeprefix("that is "), tuple(p.conditions)) for p in colours]
-    if links.isdisjoint({"part of", "held by"}) and (person := wearer(phrase, said)):
+    terse = not phrase.article and any(each.is_colour for each in phrase.adjectives)
+    describes = phrases or terse or phrase.role == "part"
+    if describes and links.isdisjoint({"part of", "held by"}) and (person := wearer(phrase, said)):
         return person, person.caption, [each for each in phrases if each not in colours]
     return phrase.subject(), phrase.caption, phrases
 

@@ -13,6 +13,9 @@ from stages.refer.language.grammar.word_classes import (
 )
 from stages.refer.language.grammar.zones import is_zoned
 
+COMPARED = ("Motion: same way", "Motion: other way")
+"""After "passes the bus", these are beside the bus, and not beside us."""
+
 
 def is_new_subject(cursor: Cursor, host: Host) -> bool:
     """Whether the words after "and", "or" or a comma name another thing to follow."""
@@ -33,14 +36,27 @@ def is_new_subject(cursor: Cursor, host: Host) -> bool:
         acts = agrees and (is_known_verb(cursor, at) or word.entry.verbal > POSSIBLE_VERB)
         if (acts or cursor.end("phrases") > at + 1) and not is_mover(phrase.kind):
             return False
-    return not (phrase.role in ("garment", "part") and is_a(host.kind, "person", "animal"))
+        if (
+            acts
+            and cursor.has("ways", "words.preposition", at=at + 1)
+            and host.phrase.number != "many"
+        ):
+            return False  # "And flies away".
+    wearer = is_a(host.kind, "person", "animal", "hair") or (
+        host.phrase.role == "garment" and not host.phrase.article
+    )
+    return not (phrase.role in ("garment", "part") and wearer)
 
 
 def is_about(cursor: Cursor, host: Host, parent: Host) -> bool:
     """Whether the next phrase is about another object, and not about that object's parent."""
-    word, mover = cursor.word, is_mover(host.kind)
+    word, at, mover = cursor.word, cursor.at, is_mover(host.kind)
     person, parent_person = is_a(host.kind, "person"), is_a(parent.kind, "person")
+    if host.link == "clause":
+        return not cursor.has("joints", "quantities")
     if cursor.has("quantities", "joints", "words.idle") or is_zoned(cursor):
+        return False
+    if host.link == "passing" and cursor.meaning("phrases", at + 1) in COMPARED:
         return False
     close = host.link in ("on", "in", "object", "with")
     if _is_dress(cursor):
@@ -67,6 +83,7 @@ def is_about(cursor: Cursor, host: Host, parent: Host) -> bool:
 
 def _is_dress(cursor: Cursor) -> bool:
     if cursor.word.text != "in" or cursor.has("phrases"):
-        return cursor.has("verbs.wearing", "verbs.carrying", "words.whose")
+        end = max(cursor.end("verbs.wearing"), cursor.end("verbs.carrying"))
+        return cursor.has("words.whose") or bool(peek(cursor, end)) or is_colour(cursor, end or -1)
     ahead = peek(cursor, cursor.at + 1)
     return is_colour(cursor, cursor.at + 1) or bool(ahead and ahead.may_be("garment"))

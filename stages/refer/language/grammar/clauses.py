@@ -9,8 +9,11 @@ from stages.refer.language.grammar.noun_phrases import noun_phrase, ordered, pee
 from stages.refer.language.grammar.phrases import Host, Phrase
 from stages.refer.language.grammar.predicates import predicate
 from stages.refer.language.grammar.prepositions import is_us
+from stages.refer.language.grammar.sequels import further_object, resolved, subordinate
+from stages.refer.language.grammar.word_classes import is_mover
 from stages.refer.language.lexicon.words import Word
 from stages.refer.language.tree import (
+    Look,
     Motion,
     Relation,
     Subject,
@@ -32,9 +35,14 @@ def said_of(cursor: Cursor, host: Host) -> list[Phrase]:
     phrases = _whole(cursor, host)
     by_us = False
     while not cursor.done and (not host.parent or is_about(cursor, host, host.parent)):
-        start = cursor.at
+        start, last = cursor.at, phrases[-1] if phrases else None
+        if not host.parent and (clause := subordinate(cursor, host, last)):
+            phrases.append(clause)
+            continue
         joint, lead, operators = before = connective(cursor, host)
         if joint in ("and", "or", ",") and not (lead or operators) and is_new_subject(cursor, host):
+            if last and further_object(cursor, host, last):
+                continue
             cursor.at = start
             break
         by_us |= lead != "is" and _takes_us(cursor)
@@ -44,12 +52,13 @@ def said_of(cursor: Cursor, host: Host) -> list[Phrase]:
         else:
             phrase = (by_us and done_by_us(cursor)) or predicate(cursor, host, lead)
             phrase.conditions = ordered(cursor, phrase.conditions)  # "Second from the left".
+            phrase.conditions = resolved(cursor, phrase, last)
         if operators & {"not", "never"} and not (phrase.conditions or phrase.duration):
             phrases.append(Phrase([Unjudged(cursor.since(start), _NOTHING_NEGATED)]))
         elif phrase.operators and phrases and not phrases[-1].is_timeless:  # "The whole time".
             phrases[-1].operators |= phrase.operators
         else:
-            phrases.append(_joined(phrase, before, verb, phrases[-1] if phrases else None))
+            phrases.append(_joined(phrase, before, verb, last))
     return phrases
 
 
@@ -82,10 +91,15 @@ def _joined(phrase: Phrase, before: Connective, verb: Word, last: Phrase | None)
 
 
 def _whole(cursor: Cursor, host: Host) -> list[Phrase]:
-    """Read the "of a kite" of "the tail of a kite"."""
+    """Read the "of a kite" of "the tail of a kite", or the "of soup" of "a bowl of soup"."""
     whole = peek(cursor, cursor.at + 1) if cursor.word.text == "of" else None
-    if not whole or not whole.noun or cursor.has("words.idle") or not host.phrase.may_be("part"):
+    if not whole or not whole.noun or cursor.has("words.idle", "phrases"):
         return []
-    cursor.at += 1
+    if not host.phrase.may_be("part") and (is_mover(host.kind) or not host.phrase.noun):
+        return []
+    start, cursor.at = cursor.at, cursor.at + 1
     noun_phrase(cursor)
+    if not host.phrase.may_be("part"):
+        words = cursor.since(start + 1 + bool(whole.article))
+        return [Phrase([Look(words), *cursor.doubts(start)], cursor.since(start))]
     return [Phrase([Relation("part of", (host.other(cursor, whole, "near"),))])]

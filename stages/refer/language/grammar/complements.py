@@ -25,19 +25,24 @@ _NEVER_OF_THE_VERB = (
 _AIMS = ("Motion: leftward", "Motion: rightward", "Motion: towards", "Motion: away")
 
 
-def complements(cursor: Cursor, host: Host, sort: str) -> Subject | None:
+def complements(cursor: Cursor, host: Host, sort: str, has_object: bool = False) -> Subject | None:
     """Step over a verb's particles, adverbs and objects. Give the first that may have a track.
 
     `sort` is the verb's key in `[verbs]`, if it has one.
     """
     target: Subject | None = None
-    has_object, verb_end = False, cursor.at
+    verb_end = cursor.at
     while True:
         start = cursor.at
         if not has_object and is_infinitive(cursor):
             cursor.at = verb_end = start + 2
+        elif cursor.word.text == "go" and "let~" in cursor[start - 1].keys:
+            cursor.at += 1
         elif not has_object and start <= verb_end + 1 and is_object(cursor, start):
             target, has_object = _object(cursor, host), True
+        elif target and cursor.word.text in ("a", "an"):
+            if not skip_noun(cursor):  # "Hands the man a cup".
+                return target
         elif takes_preposition(cursor, sort, has_object):
             cursor.take("words.preposition")
             found, has_object = _object(cursor, host), True
@@ -87,6 +92,8 @@ def takes_preposition(cursor: Cursor, sort: str, has_object: bool) -> bool:
         return False
     if word == "in" and (phrase.role == "garment" or not phrase.noun):
         return False
+    if word == "with" and phrase.kind and phrase.kind.worn_on and phrase.article not in POSSESSIVES:
+        return False
     if sort in ("travel", "gait"):
         linked = cursor.has("links") and (word, sort) != ("over", "travel")
         return not (linked or word in _PLACING or is_scenery(phrase))
@@ -105,7 +112,12 @@ def _object(cursor: Cursor, host: Host) -> Subject | None:
         cursor.take("words.us")
         return None
     phrase = noun_phrase(cursor)
-    if not phrase or phrase.role not in ("thing", "garment") or cursor.word.text == "of":
+    if (
+        not phrase
+        or phrase.role not in ("thing", "garment")
+        or cursor.word.text == "of"
+        or phrase.noun == "thing"
+    ):
         cursor.at = start
         skip_noun(cursor)
         return None
@@ -121,6 +133,8 @@ def _manner_end(cursor: Cursor, sort: str) -> int:
         return end
     if cursor.has("phrases", "quantities", "words.idle") or is_zoned(cursor):
         return 0
+    if (word.number is not None or cursor.has("words.result")) and not is_object(cursor, at + 1):
+        return at + 1
     if cursor.has("words.particle"):
         end = max(cursor.end("words.preposition"), cursor.end("links"))
         leads = end and (is_object(cursor, end) or is_colour(cursor, end))

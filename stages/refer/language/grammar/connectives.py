@@ -35,7 +35,9 @@ def connective(cursor: Cursor, host: Host) -> Connective:
             cursor.at, lead, operators = cursor.at + 1, "who", operators ^ {"not"}
         elif is_infinitive(cursor) or (cursor.has("words.pronoun") and refers):
             cursor.at, lead = cursor.at + 1, "who"
-        elif not end or rival > end or (rival == end and table != "joints"):
+        elif word == "still" and lead and cursor.next.can_be("VBG"):  # "Is still moving".
+            cursor.at += 1
+        elif not end or rival > end or (rival == end and table != "joints") or _is_deed(cursor):
             break
         elif word == "but" and host.phrase.number == "many" and _is_bare_noun(cursor):
             cursor.at, lead, operators = cursor.at + 1, "is", {"not"}  # "All cars but the red one".
@@ -55,6 +57,16 @@ def connective(cursor: Cursor, host: Host) -> Connective:
     return Connective(joint, lead, operators)
 
 
+def _is_deed(cursor: Cursor) -> bool:
+    """Whether "does" is a verb of its own: "does a flip", but not "does stop"."""
+    if "do~" not in cursor.word.keys:
+        return False
+    following = cursor.next
+    return cursor.has("words.article", at=cursor.at + 1) or not (
+        following.can_be("VB") or following.text == "not" or not peek(cursor, cursor.at + 1)
+    )
+
+
 def _is_bare_noun(cursor: Cursor) -> bool:
     following = cursor.next
     return bool(peek(cursor, cursor.at + 1)) and not (following.is_verb or following.text == "not")
@@ -64,4 +76,8 @@ def _is_perfect(cursor: Cursor) -> bool:
     """Whether "has" or "gets" is an auxiliary: "has parked", but not "has striped socks"."""
     at = cursor.at + 1
     before_participle = cursor.has("words.perfect") and cursor.next.can_be("VBN")
-    return before_participle and not peek(cursor, at) and cursor.end("phrases") <= at
+    return (
+        before_participle
+        and not peek(cursor, at)
+        and (cursor.end("phrases") <= at or cursor.has("ways", at=at + 1))
+    )

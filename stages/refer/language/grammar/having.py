@@ -7,7 +7,7 @@ from stages.refer.language.grammar.adjectives import Adjective, adjective, condi
 from stages.refer.language.grammar.colours import colours
 from stages.refer.language.grammar.cursor import Cursor
 from stages.refer.language.grammar.logic import all_of, any_of
-from stages.refer.language.grammar.nominals import POSSESSIVES, NounPhrase, named, usual_roles
+from stages.refer.language.grammar.nominals import POSSESSIVES, NounPhrase, named
 from stages.refer.language.grammar.noun_phrases import noun_phrase, peek
 from stages.refer.language.grammar.phrases import Host, Phrase
 from stages.refer.language.grammar.word_classes import is_a, is_known_verb, is_mover, is_open
@@ -28,16 +28,17 @@ How = Literal["wearing", "carrying", "with"]
 
 def having(cursor: Cursor, host: Host, how: How, start: int) -> Phrase | None:
     """Read the things that follow "wearing", "carrying" or "with", which began at `start`."""
+    noun = cursor.at
     if not (phrase := noun_phrase(cursor)):
         return None
-    lead = cursor[start].participle if how != "with" and cursor[start].is_verb else ""
+    lead = cursor[start].participle if how == "carrying" else "wearing" * (how == "wearing")
     listed = [_had(cursor, host, phrase, how)]
-    if _is_placed(cursor, phrase):  # "With white spots on its back" is for pixels, as a whole.
-        words = (
-            f"{lead or 'with'} {cursor.since(start + 1)}"
-            if cursor[start].is_verb
-            else cursor.since(start)
-        )
+    if isinstance(listed[0], Relation) and _is_aboard(cursor):
+        return Phrase([replace(listed[0], link="under")], f"with {cursor.since(noun)}")
+    if _is_placed(
+        cursor, phrase.preferring("part") if how == "with" else phrase
+    ):  # "With white spots on its back" is for pixels, as a whole.
+        words = f"{lead or 'with'} {cursor.since(noun)}"
         kept = listed if phrase.role == "garment" or how == "carrying" else []
         return Phrase(
             [*kept, Action(words) if lead else Setting(words), *cursor.doubts(start)], words
@@ -91,7 +92,8 @@ def _listed(cursor: Cursor) -> tuple[str, NounPhrase] | None:
     joint = (joint == "," and cursor.take("joints")) or joint
     word, at = cursor.word, cursor.at
     phrase = noun_phrase(cursor) if joint in (",", "and", "or") else None
-    if phrase and phrase.noun and not is_mover(phrase.kind):
+    led = phrase and phrase.article in ("a", "an") and not is_a(phrase.kind, "person")
+    if phrase and phrase.noun and (led or not is_mover(phrase.kind)):  # "With a hat and a dog".
         acts = is_known_verb(cursor, at) or word.can_be("VBG", "VBZ")
         if not acts or phrase.role == "garment" or (word.senses and not is_known_verb(cursor, at)):
             return joint, phrase
@@ -110,7 +112,7 @@ def _had(cursor: Cursor, host: Host, phrase: NounPhrase, how: How) -> Condition:
     elif how == "with" and is_mover(phrase.kind) and not phrase.may_be("part"):
         return Relation("near", (host.other(cursor, phrase, "with"),))
     elif how == "with":
-        phrase = phrase.preferring(*usual_roles(host.kind))
+        phrase = phrase.belonging_to(host.kind)
     start = cursor.at
     if cursor.word.text in ("that", "which") or phrase.noun in ("thing", "clothing"):
         cursor.skip("words.relative", "words.auxiliary")
@@ -139,15 +141,31 @@ def _has(phrase: NounPhrase, how: How) -> Condition:
     return all_of([Has(replace(thing, number=phrase.number), how), *doubts])
 
 
+def _is_aboard(cursor: Cursor) -> bool:
+    """Step over the "on it" of "with a rider on it"."""
+    words = [word.text for word in cursor.words[cursor.at : cursor.at + 3]]
+    if words[:2] in (["on", "it"], ["in", "it"]) or words == ["on", "its", "back"]:
+        cursor.at += 3 if words[1] == "its" else 2
+        return True
+    return False
+
+
 def _is_placed(cursor: Cursor, phrase: NounPhrase) -> bool:
     """Step over "on its back", "in her hand" or the "open" of "with its mouth open"."""
     start, word = cursor.at, cursor.word
     label = word.number is not None or (len(word.text) == 1 and phrase.text == "letter")
     if label and not cursor.has("quantities") and not cursor.next.senses:  # "The number 10".
         cursor.at += 1
+    elif word.text == "of" and not cursor.has("words.idle", "phrases") and peek(cursor, start + 1):
+        cursor.at += 1  # "A tray of drinks".
+        noun_phrase(cursor)
     elif phrase.article in POSSESSIVES or phrase.role == "part":
-        posed = word.can_be("VBN") or (
-            word.can_be("JJ") and not cursor.has("phrases", "adjectives")
+        own = phrase.role == "part" and phrase.article in POSSESSIVES
+        acts = own and word.can_be("VBG") and not cursor.has("verbs.travel", "verbs.carrying")
+        posed = (
+            word.can_be("VBN")
+            or acts
+            or (word.can_be("JJ") and not cursor.has("phrases", "adjectives"))
         )
         posed = (
             posed
@@ -157,11 +175,25 @@ def _is_placed(cursor: Cursor, phrase: NounPhrase) -> bool:
         cursor.at += posed
         particles = ("up", "down", "out", "on", "off", *["back"] * posed)
         cursor.at += cursor.word.text in particles and _is_particle(cursor)
+        if own and not cursor.has("phrases"):
+            _skip_place(cursor, acts)
     if (end := cursor.end("words.own")) > cursor.end("phrases"):
         cursor.at = end - 1
         if cursor.word.text in ("it", "them", "him") or not noun_phrase(cursor):
             cursor.at = end
     return cursor.at > start
+
+
+def _skip_place(cursor: Cursor, after_verb: bool) -> None:
+    """Step over the "in a bun" of "with her hair in a bun"."""
+    start = cursor.at
+    if cursor.word.text not in ("with", "by", "of") and not cursor.has("words.own", "quantities"):
+        led = cursor.take("words.preposition") or after_verb
+        ahead = peek(cursor, cursor.at) if led else None
+        if ahead and ahead.noun and ahead.role != "garment":
+            noun_phrase(cursor)
+            return
+    cursor.at = start
 
 
 def _is_particle(cursor: Cursor) -> bool:

@@ -61,6 +61,11 @@ def name_end(cursor: Cursor, at: int) -> int:
             and is_mover(words[-2].kind)
             and is_known_verb(cursor, end - 1)
         )
+        acts = acts and not cursor.has("words.preposition", at=at - 1)  # "On roller skates".
+        if is_colour(cursor, at) and last.kind and last.kind.name == last.kind.coco:
+            acts = not is_a(
+                senses(" ".join(w.text for w in words))[0], last.kind.name
+            )  # "Red kite".
         if not acts and not (last.can_be("VBG", "VBZ") and cursor[end].text in ("a", "an", "the")):
             return end
     return at + 1 if cursor[at].senses and is_open(cursor, at) else 0
@@ -102,6 +107,7 @@ def _next_noun(cursor: Cursor, phrase: NounPhrase) -> int:
     if cursor.has("adjectives", "words.shade", "phrases"):
         garment = word.kind and word.kind.role == "garment" and cursor.end("phrases") <= at + 1
         return at + 1 if garment and not mover else 0
-    if word.number is not None or (word.can_be("JJ") and not word.senses):
+    within = cursor.next.senses and not mover  # "Video game remote".
+    if word.number is not None or (word.can_be("JJ") and not (word.senses or within)):
         return 0
     return 0 if is_verb_after(cursor, at, phrase.kind, phrase.number == "many") else at + 1

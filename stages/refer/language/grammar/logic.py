@@ -1,8 +1,19 @@
 """Joining conditions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from stages.refer.language.tree import And, Bearing, Condition, Count, Motion, Or, Relation, Speed
+from stages.refer.language.tree import (
+    And,
+    Bearing,
+    Condition,
+    Count,
+    Motion,
+    Or,
+    Rank,
+    Relation,
+    Speed,
+)
 
 _SAY_MOVING = {
     "fast", "slow", "leftward", "rightward", "upward", "downward", "across", "towards", "away",
@@ -26,6 +37,10 @@ def tidied(conditions: Sequence[Condition]) -> list[Condition]:
     if Motion("moving") in kept and any(map(_says_moving, kept)):
         kept.remove(Motion("moving"))
     counts = [each for each in kept if isinstance(each, Count)]
+    rank = next((each for each in kept if isinstance(each, Rank) and each.last == 1), None)
+    if rank and len(counts) == 1 and not counts[0].together:  # "The two cars nearest to us".
+        many = replace(rank, last=counts[0].least)
+        kept = [many if each == rank else each for each in kept if each != counts[0]]
     if len(counts) == 2 and counts[1] == Count(2, None, True):
         least, most = counts[0].least, counts[0].most
         size = Count(least, most or (2 if least == 2 else None), True)  # Two together are a pair.

@@ -42,6 +42,14 @@ class NounPhrase:
             return self
         return replace(self, senses=tuple(sorted(self.senses, key=lambda k: order.index(k.role))))
 
+    def belonging_to(self, owner: Kind | None) -> "NounPhrase":
+        """With its likeliest sense first: a man's boot is a garment, and a car's a part."""
+        if owner is None or owner.name == "thing" or is_a(owner, "person"):
+            return self.preferring("garment")
+        foreign = [f"{whole} part" for whole in ("vehicle", "animal") if not is_a(owner, whole)]
+        fitting = tuple(kind for kind in self.senses if not is_a(kind, *foreign))
+        return replace(self, senses=fitting or self.senses).preferring("part")
+
     def like(self, other: "NounPhrase") -> "NounPhrase":
         """With the other's noun, if it has none of its own."""
         if self.noun:
@@ -51,6 +59,8 @@ class NounPhrase:
     @property
     def caption(self) -> str:
         words = f"{text_of([a for a in self.adjectives if a.is_pictured])} {self.text}".strip()
+        if self.article in ("a", "an") and self.number == "many":  # "A group of boys".
+            return words
         if self.article in ("a", "an") and not all(a.is_pictured for a in self.adjectives):
             return f"{'an' if words[0] in 'aeiou' else 'a'} {words}"
         return f"{self.article} {words}" if self.article in ("a", "an", "the") else words
@@ -70,11 +80,13 @@ class NounPhrase:
         return "held by" if self.role == "thing" and is_a(owner.kind, "person") else "part of"
 
 
-def usual_roles(owner: Kind | None) -> tuple[str, ...]:
-    """What a thing that it has is likely to be: a man's boot is a garment, and a car's a part."""
-    if owner is None or owner.name == "thing" or is_a(owner, "person"):
-        return ("garment",)
-    return ("part",)
+def fellow(phrase: NounPhrase) -> Subject:
+    """Any other of the same broad kind: of a piglet a pig, and of a nurse a person."""
+    kind = phrase.kind
+    if kind is None:
+        return Subject(phrase.noun or "thing", caption=phrase.noun or "thing")
+    noun = kind.coco or (kind.parents[0] if kind.facet == "age" else kind.name)
+    return Subject(noun, caption=noun)
 
 
 def named(text: str) -> NounPhrase:

@@ -8,9 +8,11 @@ from typing import Any
 from stages.refer.language.grammar.adjectives import Adjective, adjective, look
 from stages.refer.language.grammar.cursor import Cursor
 from stages.refer.language.grammar.heads import head
-from stages.refer.language.grammar.nominals import POSSESSIVES, NounPhrase, named, usual_roles
-from stages.refer.language.grammar.word_classes import is_a, is_open
-from stages.refer.language.tree import Condition, Count, Rank
+from stages.refer.language.grammar.nominals import POSSESSIVES, NounPhrase, named
+from stages.refer.language.grammar.word_classes import is_a, is_mover, is_open
+from stages.refer.language.lexicon.patterns import longest
+from stages.refer.language.lexicon.words import Word
+from stages.refer.language.tree import Action, Condition, Count, Look, Motion, Rank
 
 _DEFINITE = {"the", "this", "that", "which", *POSSESSIVES}
 _EVERY = {"all", "every", "each", "both", "these", "those"}
@@ -48,6 +50,12 @@ def _read(cursor: Cursor, start: int) -> tuple[NounPhrase | None, int]:
         if not (phrase and phrase.noun and (owned := _owned(cursor, phrase))):
             break
         phrase = owned
+    if phrase and phrase.role == "garment" and cursor.word.text == "of":  # "The hat of the man".
+        of, cursor.at = cursor.at, cursor.at + 1
+        if (owner := _simple(cursor, [])) and is_a(owner.kind, "person"):
+            phrase = replace(phrase, owner=owner)
+        else:
+            cursor.at = of
     end, cursor.at = cursor.at if phrase else start, here
     return phrase, end
 
@@ -64,19 +72,25 @@ def _owned(cursor: Cursor, owner: NounPhrase) -> NounPhrase | None:
     if not owned or not owned.noun:
         cursor.at = start
         return None
-    owned = owned.preferring(*usual_roles(owner.kind))
+    owned = owned.belonging_to(owner.kind)
     return replace(owned, owner=owner, number="many" if owned.number == "many" else owner.number)
 
 
 def _simple(cursor: Cursor, articles: list[str]) -> NounPhrase | None:
     while _is_article(cursor, articles):
         articles.append(cursor.step().text)
+    cursor.at += bool(articles) and cursor.word.text == "own"
     adjectives: list[Adjective] = []
     ends = [cursor.at]
-    phrase = None
+    phrase, verb = None, cursor.word.can_be("VBZ") and not cursor.word.senses
+    if verb and articles[-1:] in (["what"], ["whatever"]):  # "Whatever knocks it over".
+        return named("thing")
     while len(adjectives) < _MOST_ADJECTIVES:
         joint = cursor.take("joints") if adjectives else ""
         joint = (joint == "," and cursor.take("joints")) or joint
+        acts = joint and cursor.word.can_be("VBZ") and not is_mover(cursor.word.kind)
+        if acts and not adjectives[-1].is_colour and cursor[ends[-1] - 1].is_noun:
+            break  # "Turns his back, points".
         if (adjectives or articles) and not (cursor.has("adjectives") or cursor.word.senses):
             cursor.skip("words.idle")
         if joint in ("", ",") and (phrase := head(cursor, bool(adjectives))):
@@ -90,10 +104,14 @@ def _simple(cursor: Cursor, articles: list[str]) -> NounPhrase | None:
     if phrase is None:
         return None
     number: Any = "one" if _DEFINITE & set(articles) and phrase.number == "any" else phrase.number
-    if phrase.role == "garment":  # "A pair of jeans" is one thing.
+    if phrase.role == "garment" or phrase.noun == phrase.text:  # "A pair of pliers" is one thing.
         adjectives = [each for each in adjectives if each.text != "pair of"]
+    adjectives = [_suited(each, phrase, articles) for each in adjectives]
     if _EVERY & set(articles) or any(map(_is_several, adjectives)):
         number = "many"
+    if articles[:2] in (["one", "of"], ["which", "of"]):
+        number = "one"
+        adjectives = [each for each in adjectives if not _is_several(each)]
     article = articles[-1] if articles else ""
     phrase = phrase.preferring("garment", "part") if article in ("his", "her") else phrase
     phrase = phrase.preferring("part") if article == "its" else phrase
@@ -104,6 +122,20 @@ def _simple(cursor: Cursor, articles: list[str]) -> NounPhrase | None:
     return replace(phrase, number=number, article=article, adjectives=tuple(adjectives))
 
 
+def _suited(adjective: Adjective, phrase: NounPhrase, articles: list[str]) -> Adjective:
+    """What it means before this noun: a "four door car", a "front wheel", a "sleeping cat"."""
+    text, word = adjective.text, Word(adjective.text)
+    if word.number is not None and articles[-1:] in (["a"], ["an"]) and phrase.number != "many":
+        return look(text)
+    if text in ("front", "back") and phrase.may_be("part"):
+        return look(text)
+    alive = is_a(phrase.kind, "person", "animal")
+    if alive and adjective.conditions == (Look(text),) and word.can_be("VBG") and not word.senses:
+        moving = [Motion("moving")] if longest("verbs.gait", [word], 0) else []
+        return replace(adjective, conditions=(*moving, Action(text)))
+    return adjective
+
+
 def _is_several(adjective: Adjective) -> bool:
     return any(isinstance(each, Count) and each.most != 1 for each in adjective.conditions)
 
@@ -112,7 +144,9 @@ def _is_article(cursor: Cursor, before: list[str]) -> bool:
     """With the "one of" in "one of the dogs", and the "one" in "one wheel"."""
     word, following = cursor.word, cursor.next
     if word.text == "one":
-        numeral = following.senses and not following.can_be("VBG", "VBZ") and not before
+        numeral = (
+            following.senses and not following.can_be("VBG", "VBZ") and before in ([], ["the"])
+        )
         return (following.text == "of" and not before) or bool(numeral)
     if word.text == "all" and before:  # "An all white goat".
         return False
@@ -149,7 +183,7 @@ def _without_noun(
             is_noun = bool(word.senses and (articles or last)) or (owned and word.is_noun)
         else:
             is_noun = bool(word.senses) or (
-                word.is_noun and bool(articles) and not word.can_be("VBG")
+                word.is_noun and bool(articles or last) and not word.can_be("VBG")
             )
         if is_noun and is_open(cursor, at):
             cursor.at = at + 1
@@ -160,4 +194,8 @@ def _without_noun(
         cursor.at = ends[0]
         return replace(named("thing"), number="any"), []
     cursor.at = ends[len(kept)]
-    return (NounPhrase() if articles and kept else None), kept
+    needs_noun = articles[-1:] in (["the"], ["a"]) and not adjectives
+    if needs_noun and is_open(cursor, cursor.at) and cursor.word.can_be("VB", "VBZ"):
+        return named(cursor.step().text), []  # The dictionary has "the shallows" only as a verb.
+    stands_for_one = articles and (kept or articles[-1] in ("another", "other"))
+    return (NounPhrase() if stands_for_one else None), kept

@@ -14,6 +14,8 @@ from stages.refer.language.tree import Condition, For, Motion, Not, Subject
 _TIMELESS = (
     tree.Colour, tree.Size, tree.Look, tree.Has, tree.Is, tree.Rank, tree.During, tree.Unjudged,
 )  # fmt: skip
+_END = 0.15
+"""What is there "the whole time" is seen within this share of each end of the video."""
 _RIVALS: list[set[Condition]] = [
     {tree.Place("left"), tree.Place("right"), tree.Place("centre"), tree.Place("ahead")},
     {tree.Place("top"), tree.Place("bottom")},
@@ -105,7 +107,7 @@ def _clauses(phrases: Sequence[Phrase]) -> list[Phrase]:
             last.duration = last.duration or phrase.duration
         elif phrase.is_timeless or last.joint == "or" or _is_beside_negation(last, phrase):
             aside.append(phrase)
-        elif last.is_verb or last.operators == {"always"} or not last.conditions:
+        elif last.is_verb or last.operators - {"throughout"} == {"always"} or not last.conditions:
             last.conditions = last.conditions + phrase.conditions
         else:
             clauses.append(replace(phrase))
@@ -124,6 +126,8 @@ def _operated(phrase: Phrase) -> list[Condition]:
         conditions = [
             Not(each) for each in (whole.parts if isinstance(whole, tree.Or) else [whole])
         ]
+    elif not conditions and "throughout" in phrase.operators:
+        return [tree.Then((tree.During(0, _END, "share"), tree.During(1 - _END, 1, "share")))]
     elif not conditions and "always" in phrase.operators and not phrase.duration:
         return [For(None, AGES)]
     if phrase.duration:

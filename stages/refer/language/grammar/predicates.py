@@ -5,15 +5,16 @@ from stages.refer.language.grammar.colours import coloured
 from stages.refer.language.grammar.converses import done_by_other, passive
 from stages.refer.language.grammar.cursor import Cursor
 from stages.refer.language.grammar.having import How, having, whose
+from stages.refer.language.grammar.nominals import fellow
 from stages.refer.language.grammar.noun_phrases import noun_phrase, peek
 from stages.refer.language.grammar.phrases import Host, Phrase
-from stages.refer.language.grammar.prepositions import is_scenery, related, setting
+from stages.refer.language.grammar.prepositions import is_scenery, placed_in, related, setting
 from stages.refer.language.grammar.quantities import quantity
 from stages.refer.language.grammar.verbs import verb_phrase
 from stages.refer.language.grammar.ways import geometry
 from stages.refer.language.grammar.word_classes import is_a, is_mover, is_open
 from stages.refer.language.grammar.zones import is_zoned, zoned
-from stages.refer.language.tree import For, Is, Look, Setting, Unjudged
+from stages.refer.language.tree import For, Is, Look, Relation, Setting, Unjudged
 
 _NO_OBJECT = 'Name the other object, as in "behind the bus".'
 
@@ -29,16 +30,19 @@ def predicate(cursor: Cursor, host: Host, lead: str) -> Phrase:
         measure = quantity(cursor)
         if isinstance(measure, For):
             return Phrase([], duration=measure)
-        return Phrase([measure]) if measure else Phrase([], operators={"always"})
+        return Phrase([measure]) if measure else Phrase([], operators={"always", "throughout"})
     if (
         lead == "is"
         and not host.phrase.noun
         and (ahead := peek(cursor, cursor.at))
         and is_mover(ahead.kind)
     ):
-        return _noun(cursor, host, lead) or _word(cursor)  # "On the left are moving cars".
+        return _noun(cursor, host, lead) or _word(
+            cursor, host, lead
+        )  # "On the left are moving cars".
     return (
         passive(cursor, host)
+        or placed_in(cursor, host)
         or geometry(cursor, host)
         or coloured(cursor, host)
         or (related(cursor, host) if cursor.end("links") >= cursor.end("verbs") else None)
@@ -47,7 +51,7 @@ def predicate(cursor: Cursor, host: Host, lead: str) -> Phrase:
         or verb_phrase(cursor, host, lead)
         or setting(cursor)
         or _noun(cursor, host, lead)
-        or _word(cursor)
+        or _word(cursor, host, lead)
     )
 
 
@@ -67,22 +71,34 @@ def _noun(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
         return Phrase([Setting(cursor.since(start)), *cursor.doubts(start)], cursor.since(start))
     how: How = "wearing" if ahead.role == "garment" else "with"
     phrase = having(cursor, host, how, start)
-    if phrase and phrase.caption:
+    if phrase and phrase.caption and not phrase.caption.startswith(how):
         phrase.caption = f"{how} {phrase.caption}"
     return phrase
 
 
-def _word(cursor: Cursor) -> Phrase:
+def _word(cursor: Cursor, host: Host, lead: str) -> Phrase:
     """Read an adjective, or a word that fits nowhere."""
     start, word = cursor.at, cursor.word
     if found := known_adjective(cursor):
         return Phrase(list(found.conditions), f"that is {found.text}" * found.is_pictured)
     if cursor.take("words.us") or cursor.take("words.tint"):
         return Phrase([])
+    if word.text == "number" and cursor.next.number is not None:
+        cursor.at += 2
+        return Phrase([Setting(words := f"with the {cursor.since(start)}")], words)
     if word.text in ("inside", "outside", "indoors", "outdoors", "underwater"):
         return Phrase([Setting(cursor.step().text)], word.text)
     if cursor.has("links") and not cursor.has("words.particle") and word.text != "at":
-        cursor.take("links")
-        return Phrase([Unjudged(cursor.since(start), _NO_OBJECT)])
+        link = cursor.take("links")
+        if cursor.at > start + 1 or cursor.has("words.article"):
+            return Phrase([Unjudged(cursor.since(start), _NO_OBJECT)])
+        if link == "behind":  # "The dog behind".
+            return Phrase([Relation("behind", (fellow(host.phrase),))])
+        return Phrase([Setting(word.text)], word.text)
     cursor.at += 1
-    return Phrase([Look(word.text)], word.text) if is_open(cursor, start) else Phrase([])
+    caption = f"that is {word.text}" if lead == "is" else word.text
+    return (
+        Phrase([Look(word.text)], caption)
+        if is_open(cursor, start) and word.text != "away"
+        else Phrase([])
+    )

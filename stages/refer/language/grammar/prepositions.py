@@ -3,13 +3,24 @@
 from dataclasses import replace
 from typing import Any
 
-from stages.refer.language.grammar.cursor import Cursor
+from stages.refer.language.grammar.cursor import Cursor, meant
 from stages.refer.language.grammar.having import having
-from stages.refer.language.grammar.nominals import NounPhrase
+from stages.refer.language.grammar.nominals import POSSESSIVES, NounPhrase, fellow, named
 from stages.refer.language.grammar.noun_phrases import noun_phrase, peek
 from stages.refer.language.grammar.phrases import Host, Phrase
 from stages.refer.language.grammar.word_classes import is_a, is_mover
-from stages.refer.language.tree import Condition, Count, Motion, Place, Relation, Setting, Subject
+from stages.refer.language.lexicon.patterns import longest
+from stages.refer.language.lexicon.words import Word
+from stages.refer.language.tree import (
+    Condition,
+    Count,
+    Motion,
+    Not,
+    Place,
+    Relation,
+    Setting,
+    Subject,
+)
 
 _NEED_A_TRACK = {
     "nearest", "farthest", "larger", "smaller", "faster", "slower", "following", "overtaking",
@@ -21,9 +32,13 @@ _HANDED = 0.3
 
 def is_scenery(phrase: NounPhrase, link: str = "in") -> bool:
     """Whether it is a place, which has no track. After "on" or "in", an unknown noun is one."""
+    word = Word(phrase.text)
+    if link == "in" and longest("words.surroundings", [word], 0):
+        return True
     if link in ("on", "in") and phrase.noun and not is_mover(phrase.kind):
         return phrase.may_be("scenery") or not phrase.senses
-    return phrase.role == "scenery" and link not in _NEED_A_TRACK
+    abstract = not phrase.senses and phrase.noun and word.is_verb  # "The stop", "the finish".
+    return bool(phrase.role == "scenery" or abstract) and link not in _NEED_A_TRACK
 
 
 def is_us(cursor: Cursor, at: int) -> bool:
@@ -45,6 +60,8 @@ def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
         or (word.can_be("VBN") and cursor.next.text == "by" and end == start + 1)
     ):
         return None
+    if link == "towards" and word.text == "at" and not is_mover(ahead.kind):
+        return None  # "Goes straight on at the lights".
     if link == "passing" and word.is_verb and ahead.kind and ahead.kind.height < _HANDED:
         return None
     if cursor[end].text in ("him", "them"):
@@ -55,10 +72,21 @@ def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
     ):
         cursor.at = end
         return having(cursor, host, "wearing", start)
-    own_part = ahead.role == "part" and not ahead.owner and link in ("on", "in")
+    own_part = ahead.role == "part" and (
+        ahead.article in POSSESSIVES or (not ahead.owner and link in ("on", "in"))
+    )
+    if word.is_verb and ahead.role == "part" and ahead.article in POSSESSIVES:
+        return None  # "Chasing its tail".
     if own_part or is_scenery(ahead, "in" if plain == "at" else link):
         return setting(cursor, table)
     cursor.at = end
+    if ahead.role == "part" and ahead.owner and is_mover(ahead.owner.kind):
+        noun_phrase(cursor)  # Its owner has a track, and the part has none.
+        link = "held by" if link == "in" else link
+        said = [Setting(cursor.since(start))] if ahead.adjectives else []
+        relation = Relation(link, (ahead.owner.subject(),))
+        return Phrase([relation, *said, *cursor.doubts(start)], cursor.since(start))
+    lead = cursor.since(start)
     others = [_landmark(cursor, host, link)]
     while cursor.word.text == ("and" if link == "between" else "or") and _is_noun(
         cursor, cursor.at + 1
@@ -68,7 +96,35 @@ def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
     if link == "between" and len(others) == 1:  # "Between the two cars".
         conditions = tuple(c for c in others[0].conditions if not isinstance(c, Count))
         others = [replace(others[0], conditions=conditions)] * 2
-    return Phrase([Relation(link, tuple(others))], is_verb=word.can_be("VBG", "VBZ"))
+    pictured = link in ("on", "in", "under") or plain == "at"
+    caption = f"{lead} {ahead.like(host.phrase).caption}" * (pictured and len(others) == 1)
+    return Phrase([Relation(link, tuple(others))], caption, is_verb=word.can_be("VBG", "VBZ"))
+
+
+def placed_in(cursor: Cursor, host: Host) -> Phrase | None:
+    """Read "at the back of the herd" or "at the bottom of the tank"."""
+    start, end = cursor.at, max(cursor.end("files"), cursor.end("ends"))
+    if end <= cursor.end("phrases"):
+        return None
+    if cursor.has("files") and not (cursor[end].senses and not cursor[end].is_verb):
+        link: Any = cursor.take("files")
+        if cursor.word.text == "of" and (members := peek(cursor, cursor.at + 1)):
+            cursor.at += 1
+            noun_phrase(cursor)
+            other = members.like(host.phrase).subject()
+        else:
+            other = fellow(host.phrase)
+        if link == "between":
+            return Phrase([Relation(link, (other, other))])
+        last = Not(Relation("behind" if link == "ahead" else "ahead", (other,)))
+        return Phrase([Relation(link, (other,)), last])
+    if not peek(cursor, cursor.end("ends")):
+        return None
+    place = meant(cursor.take("ends"))
+    skip_noun(cursor)
+    return Phrase(
+        [*place, Setting(cursor.since(start)), *cursor.doubts(start)], cursor.since(start)
+    )
 
 
 def _is_noun(cursor: Cursor, at: int) -> bool:
@@ -80,6 +136,8 @@ def _is_noun(cursor: Cursor, at: int) -> bool:
 def _landmark(cursor: Cursor, host: Host, link: str) -> Subject:
     phrase = noun_phrase(cursor)
     assert phrase
+    if is_a(host.kind, "animal") and longest("words.kin", [Word(phrase.text)], 0):
+        phrase = replace(named(fellow(host.phrase).noun), adjectives=phrase.adjectives)
     return host.other(cursor, phrase.like(host.phrase), link)
 
 
@@ -104,7 +162,9 @@ def skip_noun(cursor: Cursor) -> bool:
     if cursor.has("words.object") and (cursor.word.text != "her" or not peek(cursor, cursor.at)):
         return bool(cursor.take("words.object"))
     if not noun_phrase(cursor):
-        return False
+        numeral = cursor.word.number is not None and not cursor.has("quantities")
+        cursor.at += numeral
+        return numeral
     while cursor.word.text == "of" and (whole := peek(cursor, cursor.at + 1)) and whole.noun:
         cursor.at += 1
         noun_phrase(cursor)

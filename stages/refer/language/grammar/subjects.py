@@ -24,6 +24,8 @@ def subjects(cursor: Cursor) -> list[Subject]:
     found: list[tuple[NounPhrase, list[Phrase]]] = []
     while not found or not cursor.done:
         phrase = _head(cursor).like(found[-1][0] if found else NounPhrase())
+        if not phrase.noun and phrase.number == "one" and cursor.word.text == "who":
+            phrase = phrase.like(named("person"))
         found.append((phrase, said_of(cursor, Host(phrase, complete))))
         cursor.skip("joints", "words.idle")
     _share(found)
@@ -79,10 +81,14 @@ def _fronted(cursor: Cursor) -> list[Phrase]:
 def _head(cursor: Cursor) -> NounPhrase:
     if not cursor.has("words.article", "counts") and not _is_name(cursor):
         cursor.skip("words.idle")
+    if cursor.word.text == "number" and cursor.next.number is not None:
+        return named("thing")
     phrase = noun_phrase(cursor)
     if phrase is None:
         is_fruit = cursor.word.text == "orange"
         return named(cursor.step().text) if is_fruit else NounPhrase()
+    if phrase.role == "scenery" and phrase.kind and phrase.kind.abstract:  # "The picture".
+        phrase = phrase.preferring("thing")
     whole = peek(cursor, cursor.at + 1) if cursor.word.text == "of" else None
     if phrase.noun or not whole or cursor.has("words.idle"):
         return phrase

@@ -4,12 +4,13 @@ from stages.refer.language.grammar.adjectives import is_colour
 from stages.refer.language.grammar.complements import is_object
 from stages.refer.language.grammar.cursor import Cursor, meant
 from stages.refer.language.grammar.logic import all_of, any_of
+from stages.refer.language.grammar.nominals import POSSESSIVES
 from stages.refer.language.grammar.noun_phrases import peek
 from stages.refer.language.grammar.phrases import Host, Phrase
-from stages.refer.language.grammar.prepositions import is_us, related
-from stages.refer.language.grammar.word_classes import is_open
+from stages.refer.language.grammar.prepositions import is_us, related, skip_noun
+from stages.refer.language.grammar.word_classes import is_mover, is_open
 from stages.refer.language.grammar.zones import is_zoned
-from stages.refer.language.tree import Condition, Motion, Place
+from stages.refer.language.tree import Action, Condition, Motion, Place, Setting
 
 _TURNS = [Motion("turning left"), Motion("turning right")]
 
@@ -18,6 +19,9 @@ def geometry(cursor: Cursor, host: Host) -> Phrase | None:
     """Read an idiom of `[phrases]`, unless its words run on: "on the right horse"."""
     if not cursor.has("phrases") or _runs_on(cursor, host):
         return None
+    if _is_left_there(cursor, host):
+        cursor.at += 1
+        return Phrase([Motion("still")], is_verb=True)
     is_verb = _is_verb(cursor)
     conditions = meant(cursor.take("phrases"))
     first = conditions[0]
@@ -30,7 +34,16 @@ def geometry(cursor: Cursor, host: Host) -> Phrase | None:
         conditions = [any_of(_TURNS)]
     elif is_verb and isinstance(first, Motion) and cursor.word.text == "from":
         conditions += ways(cursor, host)  # "Enters from the left".
-    return Phrase(conditions, is_verb=is_verb and not isinstance(first, Place))
+    caption = " ".join(each.words for each in conditions if isinstance(each, Action))
+    return Phrase(conditions, caption, is_verb=is_verb and not isinstance(first, Place))
+
+
+def _is_left_there(cursor: Cursor, host: Host) -> bool:
+    """Whether "left" is as in "the bag left on the bench"."""
+    placed = cursor.next.text in ("on", "in", "at", "by") and not cursor.has(
+        "phrases", at=cursor.at + 1
+    )
+    return cursor.word.text == "left" and placed and bool(host.kind) and not is_mover(host.kind)
 
 
 def _is_verb(cursor: Cursor) -> bool:
@@ -43,8 +56,16 @@ def _runs_on(cursor: Cursor, host: Host) -> bool:
         return True
     if cursor[end].text == "of" and peek(cursor, end + 1):
         return True
-    if cursor.word.is_verb and end == start + 2 and cursor.end("ways", start + 1) > end:
+    swaying = cursor.meaning("phrases", start + 1) == "Motion: back and forth"
+    further = cursor.end("phrases" if swaying else "ways", start + 1)
+    if cursor.word.is_verb and end == start + 2 and further > end:
         return True
+    if cursor[end - 1].text == "hand" and cursor[end - 3].text in POSSESSIVES:
+        return True  # "In her right hand".
+    if "turn~" in cursor.word.keys and end == start + 1:  # A card turns over, and a windmill turns.
+        steered = host.kind is None or host.kind.name == "thing" or is_mover(host.kind)
+        if not steered or cursor[end].text in ("over", "upside-down"):
+            return True
     if cursor.word.text == "left" and cursor[start - 1].text in ("who", "that", "has"):
         return cursor.has("words.article", at=start + 1)  # "Who left his suitcase".
     if not host.phrase.noun and not host.parent:  # The subject may yet follow.
@@ -55,7 +76,10 @@ def _runs_on(cursor: Cursor, host: Host) -> bool:
         return is_object(cursor, end)
     named = cursor[end].senses and is_open(cursor, end)
     named = named and not cursor.has("adjectives", "verbs", "phrases", at=end)
-    return bool(named) and cursor[end - 2].text == "the" and cursor.has("adjectives", at=end - 1)
+    return bool(named) and (
+        cursor[end - 1].text == "hand"  # "On the left-hand desk".
+        or (cursor[end - 2].text == "the" and cursor.has("adjectives", at=end - 1))
+    )
 
 
 def ways(cursor: Cursor, host: Host) -> list[Condition]:
@@ -68,6 +92,10 @@ def ways(cursor: Cursor, host: Host) -> list[Condition]:
             found += meant(cursor.take("ways"))
         elif manner and idiom_end > cursor.end("links"):
             found += meant(cursor.take("phrases"))
+        elif found and word.text == "of" and (whole := peek(cursor, cursor.at + 1)) and whole.noun:
+            start = cursor.at = cursor.at + 1  # "To the top of the tank".
+            skip_noun(cursor)
+            found += [Setting(f"in {cursor.since(start)}"), *cursor.doubts(start)]
         elif idiom_end or cursor.has("quantities"):
             break
         elif path := related(cursor, host, "paths"):

@@ -6,7 +6,8 @@ import unicodedata
 from stages.common.kinds import senses
 from stages.common.sentences import is_emoji
 from stages.refer.language.lexicon.dictionary import entry
-from stages.refer.language.lexicon.patterns import vocabulary
+from stages.refer.language.lexicon.patterns import longest, vocabulary
+from stages.refer.language.lexicon.words import Word
 
 _REWRITES = [
     (r"\x1b\[[0-9;]*m", ""),  # A terminal's colour codes.
@@ -26,12 +27,18 @@ _REWRITES = [
     (r"\b(?:can't|cannot|won't|neither)\b", "not"),
     (r"\bnor\b", "and not"),
     (r"\b(is|are|was|were|do|does|did|has|have)n'?t\b", r"\1 not"),
-    (r"\b(what|where|who|that|there)s\b", r"\1 's"),
+    (r"\b(?:has|have|had) not got\b", "does not have"),
+    (r"\b(?:has|have|had) not\b", "does not"),
+    (r"\bwith (?:nobody|no[ -]one)\b", "without someone"),
+    (r"\bwith nothing\b", "without something"),
+    (r"(?<=\w) (?:(?:that|which|whom?) )?(?:nobody|no[ -]one)(?= \w)", " that not someone"),
+    (r"\b(with|on|in|of|to|by|has|\w+ing) it ?' ?s\b", r"\1 its"),
+    (r"\b(what|where|who|that|there|s?he)s\b", r"\1 's"),
     (r"\b((?:wo)?m[ae]n|someone|children)s\b", r"\1 's"),
     (r"(?<=\w) ?' ?(s|re|m|d|ll|ve)\b", r" '\1"),
     (r"^([^']*s)'(?= \w[^']*$)", r"\1 's"),
     (r"\bt[ -]?shirt", "t-shirt"),
-    (r"\b(upside) (down)\b|\b(hi|high) (vis|viz)\b", r"\1\3-\2\4"),
+    (r"\b(upside(?= down)|inside(?= out(?! of))|hi(?:gh)?(?= vi[sz]\b)) ", r"\1-"),
 ]
 _TOKEN = re.compile(
     r"\d+(?::\d\d)+|\d+\.\d+|(?<= )'(?:s|re|m|d|ll|ve)\b|o'clock|[,;&]"
@@ -67,6 +74,8 @@ def _unhyphenated(token: str) -> list[str]:
     """ "Light-blue" and "slow-moving" are idioms, but "hi-vis" and "long-sleeved" are words."""
     parts = token.split("-")
     if len(parts) == 1 or senses(token) or token in vocabulary():
+        return [token]
+    if longest("words.part", [Word(parts[-1])], 0):  # "Cross-legged".
         return [token]
     known = [part in vocabulary() or _verb(part) in vocabulary() for part in parts]
     if parts[0] == "non" or all(known) or (all(known[:-1]) and senses(parts[-1])):

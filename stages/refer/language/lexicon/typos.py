@@ -33,6 +33,7 @@ def corrected(word: str) -> str:
         len(word) not in range(3, _LONGEST)
         or not (word.isascii() and word.isalpha())
         or is_word(word)
+        or (word.endswith("y") and len(word) > 4 and entry(word[:-1]))  # "Spikey".
     ):
         return word
     odds: dict[str, float] = defaultdict(float)
