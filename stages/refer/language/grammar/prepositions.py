@@ -60,6 +60,8 @@ def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
         or (word.can_be("VBN") and cursor.next.text == "by" and end == start + 1)
     ):
         return None
+    if word.text == "after" and _has_verb(cursor, end):
+        return None  # "Runs after the dogs have gone".
     if link == "towards" and word.text == "at" and not is_mover(ahead.kind):
         return None  # "Goes straight on at the lights".
     if link == "passing" and word.is_verb and ahead.kind and ahead.kind.height < _HANDED:
@@ -125,6 +127,15 @@ def placed_in(cursor: Cursor, host: Host) -> Phrase | None:
     return Phrase(
         [*place, Setting(cursor.since(start)), *cursor.doubts(start)], cursor.since(start)
     )
+
+
+def _has_verb(cursor: Cursor, at: int) -> bool:
+    """Whether the noun phrase at `at` begins a clause."""
+    here, cursor.at = cursor.at, at
+    noun_phrase(cursor)
+    finite = cursor.has("words.auxiliary") or cursor.word.can_be("VBZ", "VB", "VBD")
+    finite, cursor.at = finite and not cursor.has("words.preposition", "joints"), here
+    return finite
 
 
 def _is_noun(cursor: Cursor, at: int) -> bool:
