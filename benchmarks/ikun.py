@@ -22,12 +22,11 @@ from stages.common.models.hub import SIGLIP_1
 from stages.datasets import open_dataset
 from stages.datasets.scoring import pool, score_all
 from stages.refer import ReferSettings, refer
-from stages.refer.base import Tracks
 from stages.refer.ikun.kum import MODULES
 from stages.refer.ikun.views import FeatureMaps, sentence_maps
 from stages.track import TrackSettings, track
 from stages.train.referrer import CROP, TrainSettings, train
-from stages.train.referrer.examples import read_examples, training_videos
+from stages.train.referrer.examples import described_boxes, read_examples, training_videos
 
 BEST = "cascade-attention"
 EPOCHS = 2
@@ -56,7 +55,7 @@ class Study:
                 sentence_maps(SIGLIP_1, example.sentences)
         with self.timed("tracks", "features"):
             for folder, sequence in self.videos.items():
-                tracks = Tracks.read(Artifact.open(folder / "tracks.parquet"), folder)
+                tracks = described_boxes(Artifact.open(folder / "tracks.parquet"))
                 FeatureMaps(tracks, SIGLIP_1, CROP)
                 sentence_maps(SIGLIP_1, [sentence.text for sentence in self.asked[sequence]])
 

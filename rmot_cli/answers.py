@@ -5,20 +5,19 @@ from pathlib import Path
 
 from rmot_cli.terminal import print_table, say
 from schemas.artifact import Artifact
+from stages.common.tracks.readings import gather_readings
 from stages.common.tracks.summary import summarise
 
 
 def say_readings(answers: Iterable[Path]) -> None:
     """Say how each sentence was read, once, and every part that some video could not judge."""
-    lines: dict[str, dict[str, None]] = {}
-    for facts in (Artifact.open(path).facts for path in answers):
-        for sentence, reading in zip(
-            facts.get("queries", ()), facts.get("readings", ()), strict=False
-        ):
-            own = lines.setdefault(sentence, {f'"{sentence}" is read as {reading["text"]}': None})
-            own |= dict.fromkeys(f"  Not judged: {part}" for part in reading["unjudged"])
-    for line in (line for own in lines.values() for line in own):
-        say(line)
+    for sentence, readings in gather_readings(
+        Artifact.open(path).facts for path in answers
+    ).items():
+        for text in readings.texts:
+            say(f'"{sentence}" is read as {text}')
+        for part in readings.unjudged:
+            say(f"  Not judged: {part}")
 
 
 def print_explanations(described: Path, scores: Path, sentences: Sequence[str]) -> None:

@@ -27,19 +27,24 @@ def show(
         print(json.dumps(json.loads(artifact.provenance.to_json(Path())) | {"rows": artifact.rows}))
         return
     for heading, text in _lines(artifact):
-        print(f"{heading:<10}{plain(text)}")
+        print(f"{heading:<9} {plain(text)}")
     if artifact.kind in ("tracks", "scores", "calibrated"):
         print()
         print_answers({path: path})
 
 
 def _lines(artifact: "Artifact") -> Iterator[tuple[str, str]]:
+    from stages.common.tracks.readings import gather_readings
+
     yield "kind", f"{artifact.kind}, {artifact.rows:,} rows"
     yield "columns", ", ".join(artifact.schema.names)
     yield "sequence", artifact.source.sequence
     yield "video", _video(artifact.source)
     if units := artifact.facts.get("units"):
         yield "units", units
+    for sentence, readings in gather_readings([artifact.facts]).items():
+        yield from (("sentence", f'"{sentence}" is read as {text}') for text in readings.texts)
+        yield from (("", f"Not judged: {part}") for part in readings.unjudged)
     for name, sidecar in artifact.provenance.sidecars.items():
         yield name, os.path.relpath(sidecar.path)
     for step in artifact.provenance.steps:

@@ -11,11 +11,13 @@ import pyarrow.parquet as pq
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
+from schemas.facts import Facts
 from schemas.files import CACHE_FOLDER, Output, locked
 from schemas.ledger import LEDGER_FOLDER
 from stages.batch.register import read_register, readable, write_register
 from stages.common.progress import log
 from stages.common.tables.spreadsheet import write_csv
+from stages.common.tracks.readings import Readings, gather_readings
 from stages.common.tracks.summary import SUMMARY, summarise
 from stages.pipeline import is_long, pictures_folder
 from stages.render import clip_path, thumbnail_path
@@ -51,12 +53,14 @@ class Index:
     def _write(self, answers: Sequence[Path]) -> None:
         rows: list[dict[str, Any]] = []
         sentences: dict[str | None, list[dict[str, Any]]] = {}
+        facts: list[Facts] = []
         for path in filter(Path.exists, answers):  # The user may have deleted a video's results.
             try:
                 artifact = Artifact.open(path, "scores", "tracks")
                 if "frames" not in artifact.facts:  # Or has put imported boxes in their place.
                     continue
                 rows += self._rows(artifact)
+                facts.append(artifact.facts)
                 sentences |= {query: [] for query in artifact.facts.get("queries", [None])}
             except RmotError as error:
                 log.warning("Left out of the index: %s", error)
@@ -68,7 +72,7 @@ class Index:
         for row in rows:
             sentences[row["sentence"]].append(row)
         with self._page.writing() as temporary:
-            temporary.write_text(_page(sentences, len(answers)), "utf-8")
+            temporary.write_text(_page(sentences, gather_readings(facts), len(answers)), "utf-8")
 
     def _rows(self, answer: Artifact) -> list[dict[str, Any]]:
         assert answer.source.path is not None
@@ -109,9 +113,11 @@ def _printable(name: str) -> str:
     return os.fsencode(name).decode(errors="replace")
 
 
-def _page(sentences: dict[str | None, list[dict[str, Any]]], videos: int) -> str:
+def _page(
+    sentences: dict[str | None, list[dict[str, Any]]], readings: dict[str, Readings], videos: int
+) -> str:
     from jinja2 import Template
 
     template = Template(_PAGE.read_text("utf-8"), autoescape=True, trim_blocks=True)
     asked_first = dict(sorted(sentences.items(), key=lambda entry: entry[0] is None))
-    return template.render(sentences=asked_first, videos=videos)
+    return template.render(sentences=asked_first, readings=readings, videos=videos)

@@ -35,7 +35,7 @@ def refer(tracks: Path, output: Path, settings: ReferSettings) -> Path:
     job = Job(
         "refer", VERSION, "scores", output, settings, parent=given.parent, models=referrer.models
     )
-    if job.is_done() and not missed_a_look(output):
+    if not missed_a_look(output) and job.is_done():
         return output
     answers = referrer.answer(given.description(), given.tracks, queries)
     logits = Logits(answers.windows, queries, output.parent)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
+from schemas.files import check_output
 from stages.common.progress import log
 from stages.common.tracks.description import Description
 from stages.common.tracks.logits import referred_tracks
@@ -34,8 +35,11 @@ class Input:
 def open_input(path: Path, output: Path) -> Input:
     given = Artifact.open(path, "tracks", "described")
     folder = given.cache_folder(output)
+    tracks = referred_tracks(given) if given.kind == "described" else given
+    # A job guards only its parent, and that is the description.
+    check_output(output, [tracks.path], ours=True)
     if given.kind == "described":
-        return Input(given, referred_tracks(given), folder)
+        return Input(given, tracks, folder)
     try:
         return Input(Artifact.open(_described(given, folder), "described"), given, folder)
     except RmotError as error:
@@ -46,8 +50,11 @@ def open_input(path: Path, output: Path) -> Input:
 
 
 def missed_a_look(scores: Path) -> bool:
-    readings = Artifact.open(scores).facts.get("readings", [])
-    return any(UNSOUGHT in part for reading in readings for part in reading["unjudged"])
+    """Whether there are scores here that lack a second look, and are worth making again."""
+    with suppress(RmotError):
+        readings = Artifact.open(scores).facts.get("readings", [])
+        return any(UNSOUGHT in part for reading in readings for part in reading["unjudged"])
+    return False
 
 
 def _described(tracks: Artifact, folder: Path) -> Path:

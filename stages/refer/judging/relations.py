@@ -155,7 +155,8 @@ def relate(scene: Scene, link: Link, fits: Array, others: Sequence[Array]) -> Ar
 def _in_time(scene: Scene, link: Link, landmarks: Array) -> Array:
     """At a time when another track is a landmark, or either side of when they come to be."""
     if link == "while":
-        others = np.bincount(scene.slots, landmarks)[scene.slots] - landmarks
+        slots = np.unique(scene.slots, return_inverse=True)[1]
+        others = np.bincount(slots, landmarks)[slots] - landmarks
         return np.where(others > 0, SURE, NEVER)
     onsets = -scene.best(np.where(landmarks, -scene.times[0], -np.inf))
     later = np.mean(scene.times, 0) - np.median(onsets[np.isfinite(onsets)])

@@ -59,7 +59,7 @@ def read_examples(
     videos: Sequence[tuple[int, datasets.Sequence]], tracked: Sequence[Artifact], folder: Path
 ) -> list[Example]:
     """Each video's true tracks, and those of the `tracked` artifacts that are of that video."""
-    others = [_read(artifact) for artifact in tracked if artifact.rows]
+    others = [described_boxes(artifact) for artifact in tracked if artifact.rows]
     examples = []
     for dataset, sequence in progress(videos, "Reading the truth", len(videos)):
         sentences, meant = _answers(sequence)
@@ -118,7 +118,7 @@ def _true_tracks(sequence: datasets.Sequence, folder: Path) -> DescribedBoxes:
     return DescribedBoxes(describe_boxes(source, Facts(), [table].copy, folder), table)
 
 
-def _read(tracks: Artifact) -> DescribedBoxes:
+def described_boxes(tracks: Artifact) -> DescribedBoxes:
     return DescribedBoxes(describe_artifact(tracks, tracks.path.parent), tracks.read(COLUMNS))
 
 

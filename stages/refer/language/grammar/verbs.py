@@ -74,7 +74,9 @@ def _deed(cursor: Cursor, host: Host) -> Phrase | None:
         cursor.at += cursor.word.can_be("VBG", "VBZ") and not cursor.word.senses
         if cursor.at == start + 1 or is_object(cursor, cursor.at):
             skip_noun(cursor)
-            cursor.at += cursor.word.can_be("NNS") and cursor.at + 1 == len(cursor.words)  # "Star jumps".
+            cursor.at += cursor.word.can_be("NNS") and cursor.at + 1 == len(
+                cursor.words
+            )  # "Star jumps".
     elif word.keys & {"turn~", "become~"} and is_colour(cursor, start + 1):
         cursor.at += 1
         known_adjective(cursor)
