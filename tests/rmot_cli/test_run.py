@@ -34,18 +34,32 @@ def here(finished, tmp_path, monkeypatch):
 def test_it_prints_the_answer_and_draws_it(finished):
     folder, result = finished
     rows = [line.split() for line in result.out.splitlines()]
-    assert rows[0] == ["sentence", "track", "label", "from", "to"]
-    assert rows[1][:2] + rows[1][3:] == ["the", "bicycle", "bicycle", "0.00", "0.24"]
-    assert rows[2:] == [["a", "giraffe", "-", "no", "match", "-", "-"]]
+    assert rows[0] == ["sentence", "track", "label", "from", "to", "relevance"]
+    assert rows[1][:2] + rows[1][3:-1] == ["the", "bicycle", "bicycle", "0.00", "0.24"]
+    assert rows[2:] == [["a", "giraffe", "-", "no", "match", "-", "-", "-"]]
+    assert '"the bicycle" is read as the bicycle' in result.err
     names = {file.name for file in visible_files(folder / "runs/street")}
-    assert names >= {"detections.parquet", "tracks.parquet", "scores.mp4", "scores.png"}
+    assert names >= {"detections.parquet", "described.parquet", "scores.mp4", "scores.png"}
+
+
+@pytest.mark.usefixtures("here")
+def test_what_cannot_be_judged_is_named_and_the_rest_is_explained(rmot):
+    result = rmot("run", "street.mp4", *ASK, "-q", "a stolen bike", "--explain", "--no-render")
+    for text in (result.err, Path("runs/index.html").read_text()):
+        assert text.count("Not judged:") == 1
+        assert "A picture does not show intent" in text
+        assert "bicycle: cannot judge" in text
+    assert '"the bicycle" is read as: bicycle' in result.out
+    (row,) = pq.read_table("runs/matches.parquet").to_pylist()
+    assert f"(score {row['relevance']:.2f})" in Path("runs/index.html").read_text()
 
 
 @pytest.mark.usefixtures("here")
 def test_it_gives_the_tables_of_the_stages_typed_one_by_one(rmot):
     rmot("detect", "street.mp4", "-o", "typed/detections.parquet")
     rmot("track", "typed/detections.parquet", "-o", "typed/tracks.parquet")
-    rmot("refer", "typed/tracks.parquet", *ASK, "-o", "typed/scores.parquet")
+    rmot("describe", "typed/tracks.parquet", "-o", "typed/described.parquet")
+    rmot("refer", "typed/described.parquet", *ASK, "-o", "typed/scores.parquet")
     assert tables(Path("typed")) == tables(Path("runs/street"))
 
 
@@ -105,7 +119,7 @@ def test_show_tells_what_made_an_artifact(rmot):
     for part in ("street.mp4, 640x272, 25 fps, 7 frames", "facebook/detr-resnet-50", "a giraffe"):
         assert part in shown
     recorded = json.loads(rmot("show", "runs/street/scores.parquet", "--json").out)
-    assert [step["stage"] for step in recorded["steps"]] == ["detect", "track", "refer"]
+    assert [step["stage"] for step in recorded["steps"]] == ["detect", "track", "describe", "refer"]
 
 
 @pytest.mark.usefixtures("here")
@@ -149,7 +163,6 @@ def test_a_video_with_nothing_in_it_gives_empty_tables(tmp_path, rmot):
     video = write_video(tmp_path / "grey.mp4", np.full((4, 64, 96, 3), 128, np.uint8))
     result = rmot("run", video, "-q", "a goat", "--3d", "-o", tmp_path / "runs")
     assert "no match" in result.out
-    assert 'never taught "goat"' in result.err
     rows = tables(tmp_path / "runs/grey")
     for name in ("detections", "masks", "lifted", "tracks", "objects", "scores"):
         assert rows[Path(f"{name}.parquet")] == []

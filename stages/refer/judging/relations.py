@@ -13,6 +13,8 @@ from stages.refer.judging.scene import Scene
 from stages.refer.language.tree import Link
 
 NEVER = -SURE
+_EVENT = 1.5
+"""Seconds."""
 
 
 def _touching(pairs: Pairs) -> Array:
@@ -159,6 +161,9 @@ def _in_time(scene: Scene, link: Link, landmarks: Array) -> Array:
         others = np.bincount(slots, landmarks)[slots] - landmarks
         return np.where(others > 0, SURE, NEVER)
     onsets = -scene.best(np.where(landmarks, -scene.times[0], -np.inf))
+    if link == "after":  # Once the event is over; a state, such as having stopped, never is.
+        ends = scene.best(np.where(landmarks, scene.times[1], 0))
+        onsets = np.where(np.isfinite(onsets), np.minimum(onsets + _EVENT, ends), np.inf)
     later = np.mean(scene.times, 0) - np.median(onsets[np.isfinite(onsets)])
     return 4 * (later if link == "after" else -later)
 

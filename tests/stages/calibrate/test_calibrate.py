@@ -6,9 +6,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from schemas.artifact import Artifact
+from schemas.facts import Reading
 from stages import refer
 from stages.common.models.calibration import TRAINING, pseudo_frequencies
 from stages.common.tracks.windows import sigmoid
+from stages.refer.base import Answers
 from tests.samples import write_boxes
 
 KNOWN, FREQUENCIES = ["red cars", "people walking", "parked trucks"], np.array([0.7, 0.2, 0.1])
@@ -18,15 +20,19 @@ KNOWN, FREQUENCIES = ["red cars", "people walking", "parked trucks"], np.array([
 def scores(tmp_path, monkeypatch):
     """Make the scores of a referrer that gives tracks 1 and 2 the logits 0.3 and -0.3."""
 
-    def make(*queries, trained=True, frames=8):
+    def make(*queries, trained=True, frames=8, by_default=()):
+        def answer(description, tracks, asked):
+            logits = [0.9 - 0.6 * description.windows.track_ids] * len(asked)
+            trees = [{"node": "Query"} if text in by_default else None for text in asked]
+            readings = [Reading(text="", tree=tree, unjudged=[]) for tree in trees]
+            return Answers(description.windows, logits, readings)
+
         table = pa.table({"sentence": KNOWN, "frequency": FREQUENCIES})
         referrer = SimpleNamespace(
             models=[],
             facts={"calibration": {"a": 2.0, "b": -0.9}},
             sidecars={TRAINING: table} if trained else {},
-            scorer=lambda _, asked: (
-                lambda tracks: np.outer(0.9 - 0.6 * tracks.windows.track_ids, np.ones(len(asked)))
-            ),
+            answer=answer,
         )
         monkeypatch.setattr(refer, "open_referrer", lambda model: referrer)
         boxes, ids = [[0, 0, 9, 9]] * 2 * frames, np.tile([1, 2], frames)
@@ -58,6 +64,15 @@ def test_a_flat_line_changes_nothing(rmot, scores, tmp_path):
     assert pq.read_table(tmp_path / "c.parquet").equals(pq.read_table(made))
 
 
+def test_what_the_default_referrer_answered_is_left_alone(rmot, scores, tmp_path):
+    made = scores("red cars", "no red cars", by_default=["no red cars"])
+    rmot("calibrate", made, "-a", 0, "-b", 1, "-o", tmp_path / "c.parquet")
+    expected = {("red cars", 1): 1.3, ("red cars", 2): 0.7, ("no red cars", 1): 0.3}
+    assert relevances(tmp_path / "c.parquet") == pytest.approx(
+        {key: sigmoid(logit) for key, logit in expected.items()}
+    )
+
+
 def test_no_tracks_give_no_rows(rmot, scores, tmp_path):
     rmot("calibrate", scores("red cars", frames=0), "-o", tmp_path / "c.parquet")
     assert Artifact.open(tmp_path / "c.parquet").rows == 0
@@ -80,6 +95,7 @@ def test_refusals_name_the_cause(rmot, scores, tmp_path):
     made = scores("red cars")
     assert "finite" in rmot("calibrate", made, "-a", "nan", *output, code=2).err
     assert "not scores" in rmot("calibrate", tmp_path / "tracks.parquet", *output, code=1).err
+    assert "is an input" in rmot("calibrate", made, "-o", tmp_path / "tracks.parquet", code=2).err
     (tmp_path / "tracks.parquet").unlink()
     assert "is missing" in rmot("calibrate", made, *output, code=1).err
     assert not (tmp_path / "c.parquet").exists()

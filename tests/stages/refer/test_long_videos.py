@@ -1,19 +1,26 @@
 """A long video is scored a stretch at a time, and the seams do not show."""
 
+import shutil
+import tracemalloc
 from functools import partialmethod
+from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from schemas import limits
 from schemas.artifact import Artifact
 from schemas.provenance import Source
 from stages.calibrate import CalibrateSettings, calibrate
 from stages.common.tables import spool
+from stages.common.tables.stretches import stretches
 from stages.common.tracks import logits
-from stages.refer import ReferSettings, refer, survey
-from stages.refer.judging.explanation import explain
+from stages.common.tracks.windows import context_frames
+from stages.describe import tables
+from stages.refer import ReferSettings, refer, stretchwise
 from tests.samples import write_boxes
+from tests.stages.refer.scenes import matches
 
 SENTENCES = (
     "moving cars on the left",
@@ -49,12 +56,15 @@ def tracks(tmp_path_factory):
     )
 
 
-def in_stretches(monkeypatch, tracks):
+def in_stretches(monkeypatch, tracks, folder):
+    """The same tracks in another folder, where nothing is cached, with everything in parts."""
     monkeypatch.setattr(Artifact, "chunks", partialmethod(_small_chunks, Artifact.chunks))
-    monkeypatch.setattr(survey, "STRETCH_BOXES", 1)
-    monkeypatch.setattr(logits, "LOGITS_AT_ONCE", 1)
+    monkeypatch.setattr(tables, "STRETCH_BOXES", 1)
+    monkeypatch.setattr(stretchwise, "STRETCH_BOXES", 1)
+    monkeypatch.setattr(logits, "_ROWS_AT_ONCE", 100)
     monkeypatch.setattr(spool, "RUN_BYTES", 4096)
-    assert len(list(next(survey.Survey.of(Artifact.open(tracks), tracks.parent).sweeps()))) > 3
+    assert len(list(stretches(Artifact.open(tracks).chunks(), 1, context_frames(10)))) > 3
+    return Path(shutil.copy(tracks, folder))
 
 
 def _small_chunks(artifact, chunks, columns=None, rows=None):
@@ -69,21 +79,33 @@ def assert_same(a, b):
 
 def test_stretches_give_what_the_whole_gives(tracks, tmp_path, monkeypatch):
     whole = refer(tracks, tmp_path / "whole.parquet", ReferSettings(SENTENCES))
-    told = [each.rows[0][0] for each in explain(tracks, whole, SENTENCES[1:4])]
-    in_stretches(monkeypatch, tracks)
+    tracks = in_stretches(monkeypatch, tracks, tmp_path)
     assert_same(whole, refer(tracks, tmp_path / "parts.parquet", ReferSettings(SENTENCES)))
-    assert [each.rows[0][0] for each in explain(tracks, whole, SENTENCES[1:4])] == told
-    first = pq.read_table(whole, filters=[("query", "=", "the first person")])
-    assert first["track_id"].unique().to_pylist() == told[:1]
 
 
 def test_so_do_a_trained_referrer_and_its_calibration(tracks, tmp_path, monkeypatch):
-    def both(name):
+    def both(tracks, name):
         asked = ReferSettings(("moving cars", "people on the left"), "kitti")
         scores = refer(tracks, tmp_path / f"{name}.parquet", asked)
         return scores, calibrate(scores, tmp_path / f"{name}-c.parquet", CalibrateSettings(b=2))
 
-    whole = both("whole")
-    in_stretches(monkeypatch, tracks)
-    for pair in zip(whole, both("parts"), strict=True):
+    whole = both(tracks, "whole")
+    tracks = in_stretches(monkeypatch, tracks, tmp_path)
+    for pair in zip(whole, both(tracks, "parts"), strict=True):
         assert_same(*pair)
+
+
+def test_memory_follows_the_boxes_and_not_their_frame_numbers(tmp_path):
+    frames = np.r_[0:12, limits.FRAMES - 12 : limits.FRAMES]
+    path, ids = tmp_path / "tracks.parquet", 1 + (frames > 12)
+    tracks = write_boxes(path, "tracks", frames, [[0, 0, 50, 50]] * 24, track_id=ids)
+    sentences = "the last car", "a car that appears after a car leaves", "two cars together"
+    refer(tracks, tmp_path / "warm.parquet", ReferSettings(sentences))
+    shutil.rmtree(tmp_path / ".rmot-cache", ignore_errors=True)
+    tracks.with_name("tracks.described.parquet").unlink()
+    tracemalloc.start()
+    scores = refer(tracks, tmp_path / "scores.parquet", ReferSettings(sentences))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert list(matches(scores)["the last car"]) == [2]
+    assert peak < 2**25

@@ -1,10 +1,10 @@
 import cv2
 import numpy as np
 import pytest
-from stages.refer.motion import measure_motion
 
 from schemas.artifact import Artifact
-from stages.refer.base import Tracks
+from stages.common.tracks.track_boxes import TrackBoxes
+from stages.describe.motion import measure_motion
 from tests.samples import write_boxes, write_video
 
 WIDTH, HEIGHT, FOCAL = 640, 360, 416
@@ -19,8 +19,9 @@ def motion_of(folder, images, boxes, label):
     path = write_boxes(
         folder / "t.parquet", "tracks", frames, boxes, video=video, track_id=ids + 1, label=label
     )
-    tracks = Tracks.read(Artifact.open(path), folder)
-    return measure_motion(tracks), tracks.windows.firsts == 12
+    tracks = Artifact.open(path)
+    boxes = TrackBoxes(tracks.source, np.array([WIDTH, HEIGHT]), tracks.read())
+    return measure_motion(boxes, folder), boxes.windows.firsts == 12
 
 
 def street(travelled):

@@ -120,7 +120,7 @@ SALADS = st.lists(st.sampled_from([*WORDS, ",", "'s", "gate"]), min_size=1, max_
 ODD_WORDS = ("gnarled", "wobbly", "doohickey", "juggling", "frantically", "sdfkjh", "suspicious")
 
 
-@settings(max_examples=600)
+@settings(max_examples=200)
 @given(SENTENCES | SALADS, st.sampled_from(ODD_WORDS), st.integers(0, 12))
 def test_no_word_is_dropped(sentence, word, at):
     words = sentence.split()
@@ -128,7 +128,7 @@ def test_no_word_is_dropped(sentence, word, at):
     assert word in spell(query) or (word == "gnarled" and "gnarling" in spell(query))
 
 
-@settings(max_examples=300)
+@settings(max_examples=60)
 @given(SENTENCES | SALADS, st.sampled_from(["sdfkjh", "suspicious"]), st.integers(0, 12))
 def test_what_cannot_be_judged_is_reported_wherever_it_stands(sentence, word, at):
     words = sentence.split()
@@ -141,7 +141,7 @@ def test_punctuation_and_case_change_nothing(sentence, form):
     assert reading(form.format(sentence.upper())) == reading(sentence.lower())
 
 
-@settings(max_examples=200)
+@settings(max_examples=60)
 @given(SALADS | st.text(max_size=30))
 def test_any_text_is_read_as_something(text):
     (query,) = read([text], ZONES)

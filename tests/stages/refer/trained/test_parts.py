@@ -1,4 +1,5 @@
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,12 +9,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from schemas.facts import Facts
 from schemas.provenance import Source
 from stages.common.boxes import box_columns
+from stages.describe.tables import describe_boxes
 from stages.refer.attributes.geometry import in_the_picture
-from stages.refer.base import Tracks
 from stages.refer.ikun import kum
 from stages.refer.ikun.views import nearest_rows
+from stages.refer.stretchwise import DescribedBoxes
 from stages.train.referrer.examples import _inherited
 from stages.train.referrer.fitting import best_line
 
@@ -24,7 +27,10 @@ def tracks_of(frames, ids, boxes=None, size=(1000, 400)):
     boxes = np.tile([0.0, 0, 9, 9], (len(ids), 1)) if boxes is None else np.array(boxes, float)
     columns = {"frame": frames, "track_id": ids, "label": ["car"] * len(ids)}
     table = pa.table(columns | box_columns(boxes)).sort_by("frame")
-    return Tracks.of(Source("s", width=size[0], height=size[1], fps=10.0), Path(), table)
+    table = table.append_column("score", pa.repeat(1.0, len(table)))
+    source = Source("s", width=size[0], height=size[1], fps=10.0)
+    with TemporaryDirectory() as folder:
+        return DescribedBoxes(describe_boxes(source, Facts(), [table].copy, Path(folder)), table)
 
 
 @pytest.mark.parametrize("design", kum.MODULES)

@@ -45,7 +45,7 @@ def test_ikun_learns_colours_through_any_clip(rmot, painted, ikun, tmp_path):
 
 
 def test_the_checkpoint_holds_the_training_sentences_and_no_test_video(ikun):
-    about = Checkpoint.open(str(ikun)).description
+    about = Checkpoint.open(str(ikun)).about
     assert about.design == "cascade-attention"
     assert about.frequencies == dict.fromkeys(
         ["blue cars", "cars on the left", "moving cars", "red cars"], 0.25
@@ -109,7 +109,7 @@ def test_a_dataset_with_no_sentences_teaches_its_classes(rmot, quick, tmp_path):
     ]
     (labels / "0001.txt").write_text("".join(lines))
     rmot("train", "refer", tmp_path / "kitti", *quick, "-o", tmp_path / "m")
-    frequencies = Checkpoint.open(str(tmp_path / "m")).description.frequencies
+    frequencies = Checkpoint.open(str(tmp_path / "m")).about.frequencies
     assert frequencies == {"car": 0.75, "pedestrian": 0.25}
 
 
