@@ -10,6 +10,12 @@ from stages.common.tracks.motion import Motion
 from stages.common.tracks.windows import Windows, window_frames
 from stages.refer.stretchwise import DescribedBoxes
 
+# Checkpoints were trained on depths from these, and not on the description's, which vary by kind.
+_FOCAL = 0.58
+"""In image widths: KITTI's, and near that of most dash cameras."""
+_HEIGHT = 1.6
+"""Metres: between a car and a person."""
+
 
 def through_the_world(windows: Windows, motion: Motion, mirrored: bool = False) -> Array:
     """(windows, columns) of motion with the camera's own taken out."""
@@ -36,11 +42,10 @@ def in_the_picture(tracks: DescribedBoxes, mirrored: bool = False) -> Array:
     cut = np.abs(boxes) > (np.tile(size, 2) / 2 - 4) / size[0]
     x1, y1, x2, y2 = boxes.T
     width, height, u = (x2 - x1).clip(1e-3), (y2 - y1).clip(1e-3), (x1 + x2) / 2
-    across, _, depth = tracks.motion.position.T
-    shape = tracks.by_window(
-        np.column_stack([10 * u, 3 * np.log(height), 3 * np.log(width / height)])
+    across, depth = _HEIGHT * u / height, _HEIGHT * _FOCAL / height
+    path = tracks.by_window(
+        np.column_stack([across, depth, 10 * u, 3 * np.log(height), 3 * np.log(width / height)])
     )
-    path = np.column_stack([-across if mirrored else across, depth, shape])
     time = tracks.by_window(tracks.frames) / rate
     whole = 1 - 0.97 * tracks.by_window(cut.any(1))
     place = tracks.by_window(
