@@ -16,7 +16,6 @@ from stages.common.models.hub import OWL, SIGLIP, model_ref
 from stages.common.tracks.description import Description
 from stages.refer import language
 from stages.refer.base import Answers
-from stages.refer.inquiry import Inquiry
 from stages.refer.judging.captions import RIVALS
 from stages.refer.judging.evidence import WEIGHTS
 
@@ -38,6 +37,8 @@ class DefaultReferrer:
     def answer(
         self, description: Description, tracks: Artifact, sentences: Sequence[str]
     ) -> Answers:
+        from stages.refer.inquiry import Inquiry  # Scores that are up to date need none of SciPy.
+
         inquiry, readings = Inquiry(description, tracks, language.read(sentences)), list[Reading]()
 
         def logits() -> Iterator[Array]:

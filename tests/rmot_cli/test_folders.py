@@ -64,6 +64,7 @@ def test_the_index_shows_pictures_that_play_and_sentences_as_text(serial):
         page.goto((serial[0] / "serial/index.html").as_uri())
         assert page.title() == "Matches"
         assert page.locator("h2").all_text_contents() == ["a person", "bicycles", HOSTILE]
+        assert page.locator(".reading").first.text_content() == "Read as person"
         page.wait_for_function("[...document.images].slice(0, 3).every(i => i.naturalWidth)")
         page.get_by_role("searchbox").fill("50% STILL")
         assert set(page.locator("li:visible b").all_text_contents()) == {"day #2 é/50% still"}
