@@ -10,7 +10,8 @@ from stages.refer.language.grammar.logic import all_of, any_of
 from stages.refer.language.grammar.nominals import POSSESSIVES, NounPhrase, named
 from stages.refer.language.grammar.noun_phrases import noun_phrase, peek
 from stages.refer.language.grammar.phrases import Host, Phrase
-from stages.refer.language.grammar.word_classes import is_a, is_known_verb, is_mover, is_open
+from stages.refer.language.grammar.placements import is_aboard, is_particle, is_placed
+from stages.refer.language.grammar.word_classes import is_a, is_known_verb, is_mover
 from stages.refer.language.tree import (
     Action,
     Colour,
@@ -33,9 +34,9 @@ def having(cursor: Cursor, host: Host, how: How, start: int) -> Phrase | None:
         return None
     lead = cursor[start].participle if how == "carrying" else "wearing" * (how == "wearing")
     listed = [_had(cursor, host, phrase, how)]
-    if isinstance(listed[0], Relation) and _is_aboard(cursor):
+    if isinstance(listed[0], Relation) and is_aboard(cursor):
         return Phrase([replace(listed[0], link="under")], f"with {cursor.since(noun)}")
-    if _is_placed(
+    if is_placed(
         cursor, phrase.preferring("part") if how == "with" else phrase
     ):  # "With white spots on its back" is for pixels, as a whole.
         words = f"{lead or 'with'} {cursor.since(noun)}"
@@ -119,7 +120,7 @@ def _had(cursor: Cursor, host: Host, phrase: NounPhrase, how: How) -> Condition:
         if said := colours(cursor):  # "A coat that is red".
             return _has(replace(phrase, adjectives=(*phrase.adjectives, *said)), how)
         cursor.at = start
-    if phrase.role == "garment" and cursor.word.text == "on" and _is_particle(cursor):
+    if phrase.role == "garment" and cursor.word.text == "on" and is_particle(cursor):
         cursor.at += 1  # "With a hat on".
     return _has(phrase, how)
 
@@ -139,63 +140,3 @@ def _has(phrase: NounPhrase, how: How) -> Condition:
         owner = owner.owner
     thing = replace(phrase, adjectives=tuple(adjectives), owner=None, number="any").subject()
     return all_of([Has(replace(thing, number=phrase.number), how), *doubts])
-
-
-def _is_aboard(cursor: Cursor) -> bool:
-    """Step over the "on it" of "with a rider on it"."""
-    words = [word.text for word in cursor.words[cursor.at : cursor.at + 3]]
-    if words[:2] in (["on", "it"], ["in", "it"]) or words == ["on", "its", "back"]:
-        cursor.at += 3 if words[1] == "its" else 2
-        return True
-    return False
-
-
-def _is_placed(cursor: Cursor, phrase: NounPhrase) -> bool:
-    """Step over "on its back", "in her hand" or the "open" of "with its mouth open"."""
-    start, word = cursor.at, cursor.word
-    label = word.number is not None or (len(word.text) == 1 and phrase.text == "letter")
-    if label and not cursor.has("quantities") and not cursor.next.senses:  # "The number 10".
-        cursor.at += 1
-    elif word.text == "of" and not cursor.has("words.idle", "phrases") and peek(cursor, start + 1):
-        cursor.at += 1  # "A tray of drinks".
-        noun_phrase(cursor)
-    elif phrase.article in POSSESSIVES or phrase.role == "part":
-        own = phrase.role == "part" and phrase.article in POSSESSIVES
-        acts = own and word.can_be("VBG") and not cursor.has("verbs.travel", "verbs.carrying")
-        posed = (
-            word.can_be("VBN")
-            or acts
-            or (word.can_be("JJ") and not cursor.has("phrases", "adjectives"))
-        )
-        posed = (
-            posed
-            and is_open(cursor, start)
-            and not cursor.has("links", "verbs.still", "verbs.wearing")
-        )
-        cursor.at += posed
-        particles = ("up", "down", "out", "on", "off", *["back"] * posed)
-        cursor.at += cursor.word.text in particles and _is_particle(cursor)
-        if own and not cursor.has("phrases"):
-            _skip_place(cursor, acts)
-    if (end := cursor.end("words.own")) > cursor.end("phrases"):
-        cursor.at = end - 1
-        if cursor.word.text in ("it", "them", "him") or not noun_phrase(cursor):
-            cursor.at = end
-    return cursor.at > start
-
-
-def _skip_place(cursor: Cursor, after_verb: bool) -> None:
-    """Step over the "in a bun" of "with her hair in a bun"."""
-    start = cursor.at
-    if cursor.word.text not in ("with", "by", "of") and not cursor.has("words.own", "quantities"):
-        led = cursor.take("words.preposition") or after_verb
-        ahead = peek(cursor, cursor.at) if led else None
-        if ahead and ahead.noun and ahead.role != "garment":
-            noun_phrase(cursor)
-            return
-    cursor.at = start
-
-
-def _is_particle(cursor: Cursor) -> bool:
-    """Whether "on" or "up" ends a phrase here, and does not begin one."""
-    return not (cursor.has("phrases", "words.own") or peek(cursor, cursor.at + 1))

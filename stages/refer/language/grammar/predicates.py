@@ -8,7 +8,8 @@ from stages.refer.language.grammar.having import How, having, whose
 from stages.refer.language.grammar.nominals import fellow
 from stages.refer.language.grammar.noun_phrases import noun_phrase, peek
 from stages.refer.language.grammar.phrases import Host, Phrase
-from stages.refer.language.grammar.prepositions import is_scenery, placed_in, related, setting
+from stages.refer.language.grammar.positions import placed_in
+from stages.refer.language.grammar.prepositions import is_scenery, related, setting
 from stages.refer.language.grammar.quantities import quantity
 from stages.refer.language.grammar.verbs import verb_phrase
 from stages.refer.language.grammar.ways import geometry

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from stages.refer.language.grammar.cursor import Cursor, meant
+from stages.refer.language.grammar.cursor import Cursor
 from stages.refer.language.grammar.having import having
 from stages.refer.language.grammar.nominals import POSSESSIVES, NounPhrase, fellow, named
 from stages.refer.language.grammar.noun_phrases import noun_phrase, peek
@@ -15,7 +15,6 @@ from stages.refer.language.tree import (
     Condition,
     Count,
     Motion,
-    Not,
     Place,
     Relation,
     Setting,
@@ -37,6 +36,8 @@ def is_scenery(phrase: NounPhrase, link: str = "in") -> bool:
         return True
     if link in ("on", "in") and phrase.noun and not is_mover(phrase.kind):
         return phrase.may_be("scenery") or not phrase.senses
+    if phrase.role == "scenery" and phrase.kind and phrase.kind.abstract:  # "Nearest the edge".
+        return True
     abstract = not phrase.senses and phrase.noun and word.is_verb  # "The stop", "the finish".
     return bool(phrase.role == "scenery" or abstract) and link not in _NEED_A_TRACK
 
@@ -101,32 +102,6 @@ def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
     pictured = link in ("on", "in", "under") or plain == "at"
     caption = f"{lead} {ahead.like(host.phrase).caption}" * (pictured and len(others) == 1)
     return Phrase([Relation(link, tuple(others))], caption, is_verb=word.can_be("VBG", "VBZ"))
-
-
-def placed_in(cursor: Cursor, host: Host) -> Phrase | None:
-    """Read "at the back of the herd" or "at the bottom of the tank"."""
-    start, end = cursor.at, max(cursor.end("files"), cursor.end("ends"))
-    if end <= cursor.end("phrases"):
-        return None
-    if cursor.has("files") and not (cursor[end].senses and not cursor[end].is_verb):
-        link: Any = cursor.take("files")
-        if cursor.word.text == "of" and (members := peek(cursor, cursor.at + 1)):
-            cursor.at += 1
-            noun_phrase(cursor)
-            other = members.like(host.phrase).subject()
-        else:
-            other = fellow(host.phrase)
-        if link == "between":
-            return Phrase([Relation(link, (other, other))])
-        last = Not(Relation("behind" if link == "ahead" else "ahead", (other,)))
-        return Phrase([Relation(link, (other,)), last])
-    if not peek(cursor, cursor.end("ends")):
-        return None
-    place = meant(cursor.take("ends"))
-    skip_noun(cursor)
-    return Phrase(
-        [*place, Setting(cursor.since(start)), *cursor.doubts(start)], cursor.since(start)
-    )
 
 
 def _has_verb(cursor: Cursor, at: int) -> bool:

@@ -78,7 +78,7 @@ def _runs_on(cursor: Cursor, host: Host) -> bool:
     named = named and not cursor.has("adjectives", "verbs", "phrases", at=end)
     return bool(named) and (
         cursor[end - 1].text == "hand"  # "On the left-hand desk".
-        or (cursor[end - 2].text == "the" and cursor.has("adjectives", at=end - 1))
+        or (cursor[end - 2].text in ("the", *POSSESSIVES) and cursor.has("adjectives", at=end - 1))
     )
 
 
