@@ -14,7 +14,7 @@ from stages.detect.span import Span
 _WHOLE_EVERY = 12
 _CALM = 0.5
 """The camera counts as fixed while it was in this share of the recent key frames."""
-_MARGIN, _LEAST_MARGIN = 0.15, 24
+_MARGIN, _LEAST_MARGIN = 0.05, 20
 """Around each box and change: a share of its size, and pixels as the detector sees them."""
 _STEP, _SMALLEST = 32, 256
 """The sides that it is shown are multiples of the first, and at least the second."""
@@ -27,18 +27,19 @@ class Attention:
         self._whole = whole
         self._before = self._boxes = np.empty((0, 4))
         self._scale = whole.size[0] / whole.part[2]
-        self._calm, self._looks, self._small_at = 1.0, 0, 0
+        self._calm, self._looks, self._small_at = _CALM, 0, 0
 
     def notice(self, span: Span) -> None:
         """Take in every span, whether the detector sees it or not."""
         self._calm += 0.1 * (span.fixed - self._calm)
 
-    def aperture(self, span: Span) -> Aperture:
+    def aperture(self, span: Span, news: Array) -> Aperture:
+        """For a key frame, with the boxes of those changes that may be something."""
         self._looks += 1
         if self._calm < _CALM or self._looks % _WHOLE_EVERY == 1:
             return self._whole
         self._note_small(span.movers)
-        return self._around(span, np.vstack([self._boxes, span.sizeable_changes, span.movers]))
+        return self._around(span, np.vstack([self._before, self._boxes, news, span.movers]))
 
     def between(self, span: Span) -> Aperture:
         """For the frames before a key frame that the detector has seen."""

@@ -1,5 +1,6 @@
 """Carrying boxes by optical flow across the frames between two that the detector has seen."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -12,6 +13,8 @@ from stages.detect.span import Seen
 
 _GRID = np.stack(np.meshgrid(*[[-0.2, 0, 0.2]] * 2), -1).reshape(-1, 2)
 """Where a box is followed: offsets from its centre, as fractions of its size."""
+_FLOW_RATE = 10
+"""Flow is measured between at most this many frames a second."""
 _SAME_OBJECT_IOU = 0.35
 _SURE = 0.9
 """The share of the best score in view, above which a box should be at both ends."""
@@ -30,7 +33,13 @@ def carry(span: Sequence[Seen]) -> list[Found] | None:
     """
     first, last = span[0].found, span[-1].found
     assert first is not None and last is not None
-    forward, backward = follow(first.boxes, span), follow(last.boxes, span[::-1])[::-1]
+    seconds = (span[-1].frame.time or 0) - (span[0].frame.time or 0)
+    hops = min(max(math.ceil(seconds * _FLOW_RATE - 0.01), 1), len(span) - 1)
+    stops = np.linspace(0, len(span) - 1, hops + 1).round().astype(int)
+    some = [span[stop] for stop in stops]
+    blend = np.array([np.interp(range(len(span)), stops, one) for one in np.eye(len(stops))]).T
+    forward = np.tensordot(blend, follow(first.boxes, some), 1)
+    backward = np.tensordot(blend, follow(last.boxes, some[::-1])[::-1], 1)
     # In a crowd, flow may follow what passes in front. It seldom does so in both directions.
     overlap = np.mean([iou(forward[at], backward[at]) for at in (0, len(span) // 2, -1)], 0)
     overlap *= np.where(first.classes[:, None] == last.classes, 1, _OTHER_CLASS)

@@ -21,7 +21,7 @@ _SIDE = 256
 """Pixels of the enlarged part."""
 _CONTEXT = 6
 """The part is this many times as wide as the mover."""
-_LEAST_GAIN = 1.5
+_LEAST_GAIN = 2
 """A closer look pays if it shows things this many times larger than the whole frame did."""
 _LOOKS = 2
 """At most, in one key frame."""

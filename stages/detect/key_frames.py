@@ -44,8 +44,9 @@ class KeyFrames:
                 self._looker.look([span.key.frame for span in busy], whole)
             for span in batch:
                 self._attention.notice(span)
-                if self._stride == 1 or self._waker.needs_detector(span):
-                    aperture = self._attention.aperture(span) if sparing else whole
+                news = self._waker.news(span)
+                if self._stride == 1 or self._waker.needs_detector(span, news):
+                    aperture = self._attention.aperture(span, news) if sparing else whole
                     self._attention.learn(self._detect(span.key, aperture))
                     self._waker.learn(span)
                 elif self._waker.reference:

@@ -1,102 +1,142 @@
-"""What changes before a fixed camera, and which of those changes are things that travel.
+"""Which changes before a fixed camera are things that travel.
 
 A clock's digits, noise and leaves change where they are. A thing goes somewhere: it is seen in
-three key frames in a row, at one size and along one line.
+several key frames in a row, at one size and along one line, and it looks the same in each.
+Lengths are in pixels of the small picture that is watched.
 """
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from stages.common.boxes import Array, areas, centres, sizes
-from stages.detect.span import Seen, Span
+from stages.detect.changes import Background, Changes
+from stages.detect.span import Span
 
-_SHRINK = 4
-"""Frames over 1920 wide are watched at a quarter of their width, so that small things show."""
-_HISTORY = 100
-"""Key frames."""
-_SMALLEST = 4
-"""Pixels of the watched picture, as an area."""
-_MOST_BLOBS = 200
 _CLUTTER, _CLUTTER_REACH = 6, 30
-"""A small blob with this many others within this many watched pixels is taken for foliage."""
+"""A small blob with this many others within this many pixels is taken for foliage."""
 _SIZE_RATIO = 3.0
 _LEAST_TRAVEL, _MOST_TRAVEL = 0.2, 10.0
 """Over two key intervals, in sizes of the blob."""
+_LEAST_PIXELS = 2.5
+"""The same in pixels."""
+_FEW = 3
+"""Where no more blobs than this are alike, a thing may go any distance."""
 _BEND = 0.2
-"""How far the middle blob may lie from the middle of the other two, as a share of the travel."""
+"""How far a blob may lie off its line, as a share of the travel."""
+_LIKER, _CELLS = 0.7, 4
+"""A thing must differ this much less from where it went, in a grid with this many cells a side."""
+_SLOW_KEYS, _FEWEST_SLOW_KEYS = 16, 6
+"""What is too slow to show in three key frames is followed back through this many."""
+_SLOW_TRAVEL = 0.6
+"""In sizes of the blob."""
+_LARGEST_SLOW, _LARGEST = 0.04, 0.3
+"""Of the picture's longer side. A larger blob is a cloud's shadow, or a light that comes on."""
 
 
 def with_movers(spans: Iterable[Span]) -> Iterator[Span]:
     """Fill in each span's `changes`, `movers` and `velocities`. It needs the next one to do so."""
-    background, held = _Background(), list[Span]()
+    background, held = Background(), None
+    history = deque[Changes](maxlen=_SLOW_KEYS + 1)
     for span in spans:
         if span.fixed:
-            span.changes = background.changes(span.key)
+            history.append(background.changes(span.key))
+            pixel = span.key.frame.size[0] / history[-1].image.shape[1]
+            span.changes = history[-1].boxes * pixel
+            if held and len(history) > 2 and len(held.changes):
+                held.movers, held.velocities = np.hsplit(_movers(list(history)) * pixel, [4])
         else:
-            background = _Background()
-        held = [*held[-2:], span]
-        if len(held) == 3:
-            _find_movers(held[0], held[1], held[2], background.pixel)
-        if len(held) > 1:
-            yield held[-2]
-    yield from held[-1:]
+            background = Background()
+            history.clear()
+        if held:
+            yield held
+        held = span
+    if held:
+        yield held
 
 
-class _Background:
-    def __init__(self) -> None:
-        self._model = cv2.createBackgroundSubtractorMOG2(_HISTORY, detectShadows=False)
-        self._last: Array | None = None
-        self.pixel = 1.0
-        """The side of a watched pixel, in the frame's."""
-
-    def changes(self, seen: Seen) -> Array:
-        (width, height), grey = seen.frame.size, seen.grey
-        if width // _SHRINK > grey.shape[1]:
-            grey = seen.grey_at((width // _SHRINK, max(height // _SHRINK, 1)))
-        self.pixel, before = width / grey.shape[1], self._last
-        if before is not None:  # A change of exposure is no change.
-            offset = np.median(before[::8, ::8].astype(int) - grey[::8, ::8])
-            grey = cv2.add(grey, float(offset)) if offset else grey
-        self._last, mask = grey, self._model.apply(grey)
-        if before is None or cv2.countNonZero(mask) < _SMALLEST:
-            return np.empty((0, 4))
-        solid = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
-        solid = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-        stats = cv2.connectedComponentsWithStats(solid)[2][1:]
-        stats = stats[np.argsort(-stats[:, 4], kind="stable")[:_MOST_BLOBS]]
-        # Opening with an even kernel shifts a blob by one pixel.
-        corners = stats[:, :2] - 1
-        return np.hstack([corners, corners + stats[:, 2:4]]).clip(0) * self.pixel
+def _movers(history: Sequence[Changes]) -> Array:
+    """The corners and velocity of each blob that travels, in the last key frame but one."""
+    before, now, after = history[-3:]
+    shares = np.sqrt(areas(now.boxes)) / max(now.image.shape)
+    worthy, found = _uncluttered(now.boxes) & (shares < _LARGEST), []
+    for box, share in zip(now.boxes[worthy], shares[worthy], strict=True):
+        velocity = _quick_velocity(box, before, now, after)
+        if velocity is None and share < _LARGEST_SLOW:
+            velocity = _slow_velocity(box, history[:-1])
+        if velocity is not None:
+            found.append([*box, *velocity])
+    return np.reshape(found, (-1, 6))
 
 
-def _find_movers(before: Span, now: Span, after: Span, pixel: float) -> None:
-    numbers = np.array([span.key.frame.number for span in (before, now, after)])
-    share = (numbers[1] - numbers[0]) / (numbers[2] - numbers[0])
-    found = []
-    for box in now.changes[_uncluttered(now.changes, pixel)]:
-        side = max(float(areas(box)) ** 0.5, 3 * pixel)
-        old, new = (_alike(box, span.changes, _MOST_TRAVEL * side) for span in (before, after))
-        travel = new[None] - old[:, None]
-        lengths = np.linalg.norm(travel, axis=2)
-        bends = np.linalg.norm(old[:, None] + share * travel - centres(box), axis=2)
-        straight = bends < _BEND * lengths + pixel / 2
-        if (fits := straight & (lengths > max(_LEAST_TRAVEL * side, 2.5 * pixel))).any():
-            step = travel[fits][lengths[fits].argmin()]
-            found.append([*box, *step / (numbers[2] - numbers[0])])
-    now.movers, now.velocities = np.hsplit(np.reshape(found, (-1, 6)), [4])
+def _quick_velocity(box: Array, before: Changes, now: Changes, after: Changes) -> Array | None:
+    """Of the shortest step from a blob before to one after that passes through `box`."""
+    side, centre = _side(box), centres(box)
+    old, new = (centres(each.boxes[_alike(box, each.boxes)]) for each in (before, after))
+    farthest, frames = _MOST_TRAVEL * side, after.number - before.number
+    if max(len(old), len(new)) > _FEW:
+        old, new = (places[np.hypot(*(places - centre).T) < farthest / 2] for places in (old, new))
+    travel = new[None] - old[:, None]
+    lengths = np.linalg.norm(travel, axis=2)
+    middles = old[:, None] + travel * (now.number - before.number) / frames
+    straight = np.linalg.norm(middles - centre, axis=2) < _BEND * lengths.clip(0, farthest) + 0.5
+    fits = straight & (lengths > max(_LEAST_TRAVEL * side, _LEAST_PIXELS))
+    if not fits.any():
+        return None
+    i, j = np.unravel_index(np.where(fits, lengths, np.inf).argmin(), fits.shape)
+    went = _went(box, now, before, old[i]) and _went(box, now, after, new[j])
+    return travel[i, j] / frames if went else None
 
 
-def _uncluttered(blobs: Array, pixel: float) -> Array:
+def _slow_velocity(box: Array, history: Sequence[Changes]) -> Array | None:
+    """Follow a blob back for as long as it stays near itself, and fit a line to its path."""
+    side, path, seen = _side(box), [centres(box)], [history[-1]]
+    for back, changes in enumerate(history[-2::-1], 1):
+        near = centres(changes.boxes[_alike(box, changes.boxes)])
+        distances = np.hypot(*(near - path[-1]).T)
+        if distances.min(initial=np.inf) < 0.7 * side:
+            path.append(near[distances.argmin()])
+            seen.append(changes)
+        elif back - len(path) >= 2:  # Its third miss.
+            break
+    if len(path) < _FEWEST_SLOW_KEYS:
+        return None
+    numbers = np.array([changes.number for changes in seen])
+    times, places = numbers - numbers.mean(), path - np.mean(path, 0)
+    velocity = times @ places / (times @ times)
+    travel = np.hypot(*velocity) * np.ptp(times)
+    straight = np.hypot(*(places - np.outer(times, velocity)).T).max() < _BEND * travel + 0.25
+    far = travel > max(_SLOW_TRAVEL * side, _LEAST_PIXELS)
+    return velocity if far and straight and _went(box, seen[0], seen[-1], path[-1]) else None
+
+
+def _went(box: Array, now: Changes, then: Changes, place: Array) -> bool:
+    """Whether what is in a box looked, at another time, more like `place` than like its own."""
+    size = tuple(sizes(box).astype(int).tolist())
+    own, there, here = (
+        cv2.resize(
+            cv2.getRectSubPix(changes.image, size, tuple(centre - 0.5)),
+            np.minimum(size, _CELLS).tolist(),
+            interpolation=cv2.INTER_AREA,
+        )
+        for changes, centre in ((now, centres(box)), (then, place), (then, centres(box)))
+    )
+    return bool(cv2.absdiff(own, there).mean() < _LIKER * cv2.absdiff(own, here).mean())
+
+
+def _side(box: Array) -> float:
+    return max(float(areas(box)) ** 0.5, 3)
+
+
+def _uncluttered(blobs: Array) -> Array:
     middles = centres(blobs)
-    near = np.linalg.norm(middles[:, None] - middles, axis=2) < _CLUTTER_REACH * pixel
+    near = np.linalg.norm(middles[:, None] - middles, axis=2) < _CLUTTER_REACH
     rivals = near & (areas(blobs) * _SIZE_RATIO > areas(blobs)[:, None])
     return np.asarray(rivals.sum(1) <= _CLUTTER)
 
 
-def _alike(box: Array, blobs: Array, reach: float) -> Array:
-    """The centres of the blobs that may be the same thing."""
-    ratios = np.abs(np.log(sizes(blobs) / sizes(box))).sum(1)
-    near = np.linalg.norm(centres(blobs) - centres(box), axis=1) < reach / 2
-    return centres(blobs)[near & (ratios < np.log(_SIZE_RATIO))]
+def _alike(box: Array, blobs: Array) -> Array:
+    """Which blobs are of a size to be the same thing."""
+    return np.asarray(np.abs(np.log(sizes(blobs) / sizes(box))).sum(1) < np.log(_SIZE_RATIO))

@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from stages.common.models.network import has_bf16, openvino
+from stages.common.models.network import openvino
+
+_TOP = 63
+"""The largest weight. Without VNNI, sums of full 8-bit products overflow 16 bits."""
 
 
 def activations(model: Any) -> list[Any]:
@@ -26,12 +29,10 @@ def quantise(model: Any, ceilings: Sequence[float]) -> None:
         rounded = ops.fake_quantize(relu, low, high, low, high, 256)
         for reader in readers:
             reader.replace_source_output(rounded.output(0))
-    # A CPU with bf16 has VNNI too. Without VNNI, sums of full 8-bit products overflow 16 bits.
-    top = 127 if has_bf16() else 63
     convolutions = [op for op in model.get_ordered_ops() if op.get_type_name() == "Convolution"]
     for convolution in convolutions[1:]:  # The first reads the picture, which is not a ReLU's.
         weights = convolution.input_value(1).get_node().get_data()
-        step = np.maximum(np.abs(weights).max((1, 2, 3), keepdims=True), 1e-12) / top
+        step = np.maximum(np.abs(weights).max((1, 2, 3), keepdims=True), 1e-12) / _TOP
         whole = ops.constant(np.rint(weights / step).astype(np.int8))
         scaled = ops.multiply(ops.convert(whole, np.float32), step.astype(np.float32))
         convolution.input(1).replace_source_output(scaled.output(0))

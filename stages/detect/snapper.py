@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from schemas.provenance import Source
 from schemas.tables import BOX, CROP
-from stages.common.boxes import Array, intersections, iou
+from stages.common.boxes import Array, assign, intersections
 from stages.common.tracks.snapshots import INTERVAL, Snapshots, regions_around, sharpness
 from stages.detect.span import Span
 
@@ -13,6 +13,7 @@ _CROWD = 12
 """Each this many things that move stretch the interval by its own length, to spare the disk."""
 _RESTING_SECONDS = 30.0
 """Between two pictures of a thing whose pixels do not change."""
+_SAME_THING_IOU = 0.2
 _WEAK = 0.4
 """Of the frame's best score. Such boxes seldom make a track."""
 
@@ -29,9 +30,11 @@ class Snapper:
         """The `crop` column for the boxes of a span's key frame."""
         frame = span.key.frame
         now, strong = frame.number / self._rate, scores >= _WEAK * scores.max(initial=0)
-        overlap = iou(boxes, self._before).max(1, initial=0)
+        overlap = np.zeros(len(boxes))
+        rows, _, shared = assign(boxes[strong], self._before, _SAME_THING_IOU)
+        overlap[np.flatnonzero(strong)[rows]] = shared
         self._before = boxes[strong]
-        chosen, active = overlap < 0.2, np.full(len(boxes), not span.fixed and span.key.detected)
+        chosen, active = overlap == 0, np.full(len(boxes), not span.fixed and span.key.detected)
         active |= (overlap < 0.9) | intersections(boxes, span.changes).any(1)
         if now - self._last_of_all >= _RESTING_SECONDS:
             chosen[:], self._last, self._last_of_all = True, now, now

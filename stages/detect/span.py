@@ -25,12 +25,13 @@ class Seen:
     detected: bool = False
 
     @cached_property
-    def grey(self) -> Array:
-        """Small, for optical flow."""
-        return self.grey_at(no_larger(*_FLOW_SIZE)(self.frame.size))
+    def small(self) -> Array:
+        return self.frame.scaled(*no_larger(*_FLOW_SIZE)(self.frame.size))
 
-    def grey_at(self, size: Size) -> Array:
-        return cv2.cvtColor(self.frame.scaled(*size), cv2.COLOR_RGB2GRAY)
+    @cached_property
+    def grey(self) -> Array:
+        """For optical flow."""
+        return cv2.cvtColor(self.small, cv2.COLOR_RGB2GRAY)
 
 
 @dataclass

@@ -34,19 +34,23 @@ class Waker:
         self.reference: Seen | None = None
         """The last key frame that the detector saw."""
 
-    def needs_detector(self, span: Span) -> bool:
+    def news(self, span: Span) -> Array:
+        """The changes in which the detector may find something. Every span must pass here."""
+        changes = span.sizeable_changes
+        known = np.array([self._is_restless(box, span.key) for box in changes], bool)
+        large = known & (areas(changes) > _LARGE * np.prod(self._size))
+        if self.reference:
+            known[large] = ~_replaced(self.reference, span.key, changes[large])
+        return changes[~known]
+
+    def needs_detector(self, span: Span, news: Array) -> bool:
         reference, key = self.reference, span.key
-        if reference is None:
+        if reference is None or len(news) or len(span.movers):
             return True
         asleep = (key.frame.number - reference.frame.number) / self._rate
         if not span.fixed or asleep > _LONGEST_SLEEP:
             return not is_still(reference.grey, key.grey)
-        if len(span.movers) or not all(
-            self._is_restless(box, key) for box in span.sizeable_changes
-        ):
-            return True
-        large = span.changes[areas(span.changes) > _LARGE * np.prod(self._size)]
-        return _is_replaced(reference, key, large) or _has_shifted(reference, key)
+        return _has_shifted(reference, key)
 
     def learn(self, span: Span) -> None:
         """Take in a key frame that the detector has seen."""
@@ -87,13 +91,16 @@ def is_still(before: Array, after: Array) -> bool:
     return True
 
 
-def _is_replaced(reference: Seen, key: Seen, boxes: Array) -> bool:
-    """Whether a box now holds other shades than it did. Leaves that sway keep theirs."""
-    for x1, y1, x2, y2 in np.rint(boxes * key.grey.shape[1] / key.frame.size[0]).astype(int):
-        old, new = (np.sort(seen.grey[y1:y2, x1:x2], None) for seen in (reference, key))
-        if old.size and cv2.absdiff(old, new).mean() > _STILL_LEVELS:
-            return True
-    return False
+def _replaced(reference: Seen, key: Seen, boxes: Array) -> Array:
+    """Which boxes now hold other shades than they did. Leaves that sway keep theirs."""
+    corners = np.rint(boxes * key.grey.shape[1] / key.frame.size[0]).astype(int).clip(0)
+    replaced = np.zeros(len(boxes), bool)
+    for row, (x1, y1, x2, y2) in enumerate(corners):
+        old, new = (
+            np.sort(seen.grey[y1:y2, x1:x2], None, kind="stable") for seen in (reference, key)
+        )
+        replaced[row] = old.size and cv2.absdiff(old, new).mean() > _STILL_LEVELS
+    return replaced
 
 
 def _has_shifted(reference: Seen, key: Seen) -> bool:
@@ -102,4 +109,4 @@ def _has_shifted(reference: Seen, key: Seen) -> bool:
         return False
     shifts = np.abs(follow(boxes, [reference, key])[-1] - boxes)
     limit = _SHIFT * key.frame.size[0] / key.grey.shape[1]
-    return bool(shifts.max() > limit) or _is_replaced(reference, key, boxes)
+    return bool(shifts.max() > limit or _replaced(reference, key, boxes).any())

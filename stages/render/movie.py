@@ -27,8 +27,8 @@ _LONGEST_FRAME = 3600 * _TICKS
 """MP4 holds a frame's duration in 31 bits, which a time-lapse's night would overflow."""
 _BT709, _BT601 = 1, 6
 """FFmpeg's codes for them. OpenCV's conversion, four times as fast as FFmpeg's, is BT.601's."""
-_X264 = {"preset": "ultrafast", "x264-params": "cabac=1:deblock=0,0"}
-"""Takes 0.6 of the time of `superfast`, and these two tools keep the file as small."""
+_X264 = {"preset": "ultrafast", "crf": "26", "x264-params": "deblock=0,0"}
+"""Encoding is half of the time that a movie takes. The filter hides the blocks, for little more."""
 
 
 def write_movie(artifact: Artifact, path: Path, truth: Path | None, queries: Sequence[str]) -> None:
@@ -91,9 +91,9 @@ def _write_h264(
         for time, image in frames:
             now = round(time * _TICKS)
             tick += 0 if shown is None else min(max(now - shown, 1), _LONGEST_FRAME)
-            even = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE)
+            even = np.pad(image, [(0, below), (0, right), (0, 0)], "edge") if right or below else image
             planes = cv2.cvtColor(even, cv2.COLOR_RGB2YUV_I420)
-            picture = av.VideoFrame.from_ndarray(planes, "yuv420p")
+            picture = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
             picture.pts, shown = tick, now
             container.mux(stream.encode(picture))
         container.mux(stream.encode())

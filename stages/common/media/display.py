@@ -66,7 +66,9 @@ def displayed(
 
 def _converted(picture: av.VideoFrame, width: int, height: int, pixel_format: str) -> Array:
     scaler = _scaler(threading.get_ident(), width, height)
-    return scaler.reformat(picture, width, height, pixel_format, interpolation="AREA").to_ndarray()
+    # Threads cost more than they save on a job of a millisecond, with the cores already busy.
+    scaled = scaler.reformat(picture, width, height, pixel_format, interpolation="AREA", threads=1)
+    return scaled.to_ndarray()
 
 
 @lru_cache(maxsize=16)

@@ -8,6 +8,7 @@ import numpy as np
 
 from stages.common.boxes import Array
 from stages.common.kinds import kinds
+from stages.common.models.encoders import unit
 from stages.common.models.kind_space import kind_space
 from stages.common.models.vocabulary import COCO, UNNAMED
 
@@ -21,17 +22,30 @@ _KIN_VOTE = 0.15
 """A vote for one animal counts this much for every animal that the detector was never taught."""
 _OUTSIDER = {"animal": -2.5, "thing": -4.0, "garment": -6.0, "part": -7.0, "scenery": -7.0}
 """Log-odds against a kind that is not COCO's: of thousands, one will fit any blur."""
+_SELDOM_ALONE = ("backpack", "handbag", "tie", "bed", "couch", "chair", "bench", "dining table")
+_ITS_USER = -9.0
+"""Log-odds against naming one of those after the person or animal that its picture also shows."""
+_LOOKALIKE = (0.65, 0.8)
+"""The cosines at which two pictures begin to look alike, and wholly do."""
+_OWN_SAY = 0.4
+"""Lookalikes that are this much clearer, in all, overrule a blur."""
 _CROWDING = 0.5
 """A class with n sorts gives each a prior of n to the minus this."""
-_SURE = 0.6
-"""A finer name must have this chance."""
+_SURE, _SURE_SORT = 0.6, 0.8
+"""A kind needs this chance to be a label, and this to be a finer name for a COCO class."""
 _UNKNOWN = 0.85
 """With this chance of being none of COCO's, and no name that is sure, a track has no name."""
 _LIKELIEST = 5
 
 
 def chances(looks: Array, votes: Array, names: Sequence[str], scores: Array) -> Array:
-    """(tracks, kinds of `kind_space`), from embeddings, shares of votes for `names`, and scores."""
+    """(tracks, kinds of `kind_space`) for some tracks of one video.
+
+    Args:
+        looks: Their embeddings, each shorter than 1 by how little it can be trusted.
+        votes: The shares of their boxes that the detector gave each of `names`.
+        scores: Their boxes' mean score.
+    """
     classes, animals, priors = _layout()
     by_class = np.zeros((len(votes), len(COCO) + 1))
     for name, share in zip(names, votes.T, strict=True):
@@ -41,6 +55,9 @@ def chances(looks: Array, votes: Array, names: Sequence[str], scores: Array) -> 
     doubt = _DOUBT * (_SURE_SCORE - scores[:, None]).clip(0, 0.4)
     doubt = doubt * ((classes < 0) & (kind_space().roles == "thing"))
     prior = np.exp(priors) * (support + VOTE_FLOOR + doubt) ** VOTE_WEIGHT
+    shared = by_class[:, [COCO.index(name) for name in _SELDOM_ALONE]].sum(1, keepdims=True)
+    living = animals | (classes == COCO.index("person"))
+    prior *= np.where(living & (support < 0.1), np.exp(_ITS_USER * shared), 1)
     logits = kind_space().logits(looks)
     likelihood = np.exp(logits - logits.max(1, keepdims=True))
     # What shows clearly somewhere in the video is likelier for a blur that has no good name.
@@ -49,7 +66,22 @@ def chances(looks: Array, votes: Array, names: Sequence[str], scores: Array) -> 
     company = np.where(
         votes.any(1, keepdims=True), _COMPANY * doubt * kin * animals, VOTE_FLOOR * (votes.size > 0)
     )
-    return _normalised(likelihood * (prior + company * clear * (1 - clarity)))
+    alone = _normalised(likelihood * (prior + company * clear * (1 - clarity)))
+    return _with_lookalikes(alone, looks, by_class)
+
+
+def _with_lookalikes(alone: Array, looks: Array, votes: Array) -> Array:
+    """A blur takes after a clearer track that looks like it, and that the detector misnamed alike.
+
+    Where a clear "kite" is a ray, so are the small "kites" around it.
+    """
+    clarity, untaught = (looks**2).sum(1), _layout()[0] < 0
+    alike = np.interp(unit(looks) @ unit(looks).T, _LOOKALIKE, [0, 1]) * (votes @ votes.T)
+    alike *= (clarity - clarity[:, None]).clip(0) * (1 - clarity[:, None])
+    misnamed = alone[:, untaught].sum(1) > 0.5
+    # Among many clear cars, one that is a tractor says little.
+    say = alike * misnamed / np.maximum(alike.sum(1, keepdims=True), _OWN_SAY)
+    return alone * (1 - say.sum(1, keepdims=True)) + say @ alone
 
 
 def _normalised(odds: Array) -> Array:
@@ -58,7 +90,8 @@ def _normalised(odds: Array) -> Array:
 
 def label_and_name(chances: Array) -> tuple[str, str]:
     """The COCO class if one is true, and the finest kind that is sure. Either may be `UNNAMED`."""
-    sure = [kinds()[name] for name, total in _totals(chances).items() if total >= _SURE]
+    totals = _totals(chances)
+    sure = [kinds()[name] for name, total in totals.items() if total >= _SURE]
     sure = sorted((kind for kind in sure if not kind.facet), key=lambda kind: -len(kind.ancestors))
     by_class = np.bincount(_layout()[0] + 1, chances, len(COCO) + 1)
     outsider = next(
@@ -68,7 +101,8 @@ def label_and_name(chances: Array) -> tuple[str, str]:
         name = outsider.name if outsider else UNNAMED
         return name, name
     label = COCO[by_class[1:].argmax()]
-    return label, next((kind.name for kind in sure if kind.coco == label), label)
+    sorts = (kind.name for kind in sure if kind.coco == label and totals[kind.name] >= _SURE_SORT)
+    return label, next(sorts, label)
 
 
 def likeliest(chances: Array) -> list[tuple[str, float]]:
