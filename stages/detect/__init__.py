@@ -6,20 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from schemas.errors import RmotError, UsageError
-from schemas.facts import Facts
+from schemas.facts import Facts, FrameRange
 from schemas.job import Job
-from stages.common.boxes import Array
-from stages.common.boxes import areas as areas
-from stages.common.boxes import box_columns as box_columns
 from stages.common.cache import Cache
 from stages.common.media import Video, open_video
 from stages.common.models.hub import DETR
 from stages.common.models.vocabulary import names_for
-from stages.common.progress import progress as progress
 from stages.detect.adapters import load_detector, model_refs
 from stages.detect.detector import Request
 
-VERSION = 2
+VERSION = 3
 _NO_NAME = "N/A"
 """What transformers' settings call a class that was never taught."""
 
@@ -54,7 +50,7 @@ def detect(video: Path, output: Path, settings: DetectSettings | None = None) ->
     """Find the objects in a video file or a folder of frames, and write a detections artifact."""
     settings = settings or DetectSettings()
     footage = open_video(video, fps=settings.fps, first_frame=settings.first_frame)
-    source, numbers, models = footage.source, _part(footage, settings), model_refs(settings.model)
+    source, part, models = footage.source, _part(footage, settings), model_refs(settings.model)
     job = Job("detect", VERSION, "detections", output, settings, source=source, models=models)
     if job.is_done():
         return output
@@ -69,17 +65,17 @@ def detect(video: Path, output: Path, settings: DetectSettings | None = None) ->
     store = Cache(output.parent, "boxes", [*identity, detector.names, settings.threshold])
     # Frames with no rate may be any time apart.
     stride = max(round(settings.key_interval * (source.fps or 0)), 1)
-    tables = first_pass(footage, numbers, detector, stride, store, output.parent)
+    tables = first_pass(footage, part, detector, stride, store, output.parent)
     facts: Facts = {
         "vocabulary": vocabulary,
         "open_vocabulary": detector.open_vocabulary,
         "classes": list(settings.classes),
-        "frames": {"start": int(numbers[0]), "stop": int(numbers[-1]) + 1, "step": settings.every},
+        "frames": part,
     }
     return job.write(tables, facts=facts)
 
 
-def _part(footage: Video, settings: DetectSettings) -> Array:
+def _part(footage: Video, settings: DetectSettings) -> FrameRange:
     """The frames that `--start`, `--end` and `--every` choose."""
     numbers = footage.numbers
     if settings.start or settings.end is not None:
@@ -94,4 +90,5 @@ def _part(footage: Video, settings: DetectSettings) -> Array:
                 f"{footage.source.path} has no frame between --start and --end. "
                 f"Its last is at {times[-1]:.2f} s."
             )
-    return numbers[(numbers - numbers[0]) % settings.every == 0]
+    numbers = numbers[(numbers - numbers[0]) % settings.every == 0]
+    return {"start": int(numbers[0]), "stop": int(numbers[-1]) + 1, "step": settings.every}

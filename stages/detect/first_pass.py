@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from schemas.facts import FrameRange
 from schemas.tables import CROP
 from stages.common.boxes import Array, areas, box_columns
 from stages.common.cache import Cache
@@ -26,18 +27,21 @@ _ROWS_AT_ONCE = 4096
 
 
 def first_pass(
-    video: Video, numbers: Array, detector: Detector, stride: int, store: Cache, folder: Path
+    video: Video, part: FrameRange, detector: Detector, stride: int, store: Cache, folder: Path
 ) -> Iterator[pa.Table]:
-    """Yield the detections in the frames of `numbers`, and fill the caches in `folder`."""
+    """Yield the detections in the frames of `part`, and fill the caches in `folder`."""
     source, scan = video.source, CameraScan(folder, video.source)
-    watched = scan.watch(video, video.frames(scan.needs(video, numbers[0], numbers[-1] + 1)))
+    numbers = video.numbers[slice(*video.numbers.searchsorted([part["start"], part["stop"]]))]
+    numbers = numbers[(numbers - part["start"]) % part["step"] == 0]
+    watched = scan.watch(video, video.frames(scan.needs(video, part["start"], part["stop"])))
     looker = Looker(detector, video.size, store)
     boxed = KeyFrames(looker, source.rate, stride).run(
         with_movers(spans(_only(watched, numbers), stride))
     )
     if detector.boxes_anything:
         boxed = with_closer_looks(boxed, looker)
-    snapper, rows = Snapper(Snapshots(folder, source), source), _Rows([*detector.names, UNNAMED])
+    snapper = Snapper(Snapshots(folder, source), source, part)
+    rows = _Rows([*detector.names, UNNAMED])
     with task("Detecting", len(numbers)) as advance:
         for span in boxed:
             rows.add(span, snapper)

@@ -11,6 +11,9 @@ from stages.common.cache import Cache
 from stages.common.media import Frame
 from stages.detect.detector import Detector, Found, Size
 
+_DIM, _MOST_GAIN = 120, 5
+"""A picture is brightened until its brightest twentieth reaches this level, by at most so much."""
+
 
 class Aperture(NamedTuple):
     """A part of the frame in its pixels, and the size at which it is shown."""
@@ -30,7 +33,7 @@ class Looker:
         values = dict(zip(keys, self._store.get(keys), strict=True))
         if missing := {key: f for key, f in zip(keys, frames, strict=True) if values[key] is None}:
             results = self.detector.find(
-                [self._image(frame, aperture) for frame in missing.values()]
+                [self._lit(self._image(frame, aperture)) for frame in missing.values()]
             )
             rows = (np.column_stack(found).astype(np.float32).tobytes() for found in results)
             fresh = dict(zip(missing, rows, strict=True))
@@ -45,9 +48,19 @@ class Looker:
             Found(t[:, :4] * scale + [x1, y1] * 2, t[:, 4], t[:, 5].astype(int)) for t in tables
         ]
 
+    def _lit(self, image: Array) -> Array:
+        gain = brightening(image) if self.detector.boxes_anything else 1
+        return image if gain == 1 else cv2.convertScaleAbs(image, alpha=gain)
+
     def _image(self, frame: Frame, aperture: Aperture) -> Array:
         if aperture.part == self.whole.part:
             return frame.scaled(*aperture.size)
         x1, y1, x2, y2 = aperture.part
         method = cv2.INTER_AREA if aperture.size[0] < x2 - x1 else cv2.INTER_CUBIC
         return cv2.resize(frame.image[y1:y2, x1:x2], aperture.size, interpolation=method)
+
+
+def brightening(image: Array) -> float:
+    """The gain that makes a picture taken at night look like dusk; 1 for any other."""
+    bright = np.percentile(image[::8, ::8].max(2), 95)
+    return float(np.clip(_DIM / max(bright, 1), 1, _MOST_GAIN))

@@ -17,6 +17,8 @@ from stages.detect.span import Span
 
 _CLUTTER, _CLUTTER_REACH = 6, 30
 """A small blob with this many others within this many pixels is taken for foliage."""
+_RESTLESS, _SWAY = 0.25, 10
+"""A place is restless if it had other blobs in this share of the key frames. Pixels of sway."""
 _SIZE_RATIO = 3.0
 _LEAST_TRAVEL, _MOST_TRAVEL = 0.2, 10.0
 """Over two key intervals, in sizes of the blob."""
@@ -28,6 +30,8 @@ _BEND = 0.2
 """How far a blob may lie off its line, as a share of the travel."""
 _LIKER, _CELLS = 0.7, 4
 """A thing must differ this much less from where it went, in a grid with this many cells a side."""
+_SPECK, _LIMBS = 10, 0.15
+"""A blob with a longer side may have limbs, which move its middle by this share of that side."""
 _SLOW_KEYS, _FEWEST_SLOW_KEYS = 16, 6
 """What is too slow to show in three key frames is followed back through this many."""
 _SLOW_TRAVEL = 0.6
@@ -38,18 +42,21 @@ _LARGEST_SLOW, _LARGEST = 0.04, 0.3
 
 def with_movers(spans: Iterable[Span]) -> Iterator[Span]:
     """Fill in each span's `changes`, `movers` and `velocities`. It needs the next one to do so."""
-    background, held = Background(), None
+    background, held, trails = Background(), None, np.empty((0, 8))
     history = deque[Changes](maxlen=_SLOW_KEYS + 1)
     for span in spans:
-        if span.fixed:
-            history.append(background.changes(span.key))
-            pixel = span.key.frame.size[0] / history[-1].image.shape[1]
-            span.changes = history[-1].boxes * pixel
-            if held and len(history) > 2 and len(held.changes):
-                held.movers, held.velocities = np.hsplit(_movers(list(history)) * pixel, [4])
-        else:
-            background = Background()
+        if background.is_lost or not span.fixed:
+            background, trails = Background(), trails[:0]
             history.clear()
+        if span.fixed:
+            history.append(latest := background.changes(span.key))
+            span.changes = latest.in_frame(latest.boxes)
+        if held and len(history) > 2:
+            *past, now, _ = history
+            trails = _continued(trails, _candidates(list(history)), past[-1], now)
+            sure = trails[[_is_sure(trail, past, now.number) for trail in trails]]
+            held.movers = now.in_frame(sure[:, :4])
+            held.velocities = sure[:, 4:6] @ now.drift[:, :2].T
         if held:
             yield held
         held = span
@@ -57,8 +64,8 @@ def with_movers(spans: Iterable[Span]) -> Iterator[Span]:
         yield held
 
 
-def _movers(history: Sequence[Changes]) -> Array:
-    """The corners and velocity of each blob that travels, in the last key frame but one."""
+def _candidates(history: Sequence[Changes]) -> Array:
+    """The corners and velocity of each blob that seems to travel, in the last key frame but one."""
     before, now, after = history[-3:]
     shares = np.sqrt(areas(now.boxes)) / max(now.image.shape)
     worthy, found = _uncluttered(now.boxes) & (shares < _LARGEST), []
@@ -71,6 +78,33 @@ def _movers(history: Sequence[Changes]) -> Array:
     return np.reshape(found, (-1, 6))
 
 
+def _continued(trails: Array, candidates: Array, before: Changes, now: Changes) -> Array:
+    """Add to each candidate where it was first seen, if it was a candidate before."""
+    places = centres(candidates[:, :4])
+    origins = places.copy()
+    if len(trails) and len(places):
+        steps = trails[:, 4:6] * (now.number - before.number)
+        misses = np.linalg.norm(places[:, None] - centres(trails[:, :4]) - steps, axis=2)
+        misses /= np.hypot(*steps.T) / 2 + np.sqrt(areas(trails[:, :4])) / 2
+        same = misses.min(1) < 1
+        origins[same] = trails[misses.argmin(1)[same], 6:]
+    return np.hstack([candidates, origins])
+
+
+def _is_sure(trail: Array, past: Sequence[Changes], number: int) -> bool:
+    """Where other things keep changing, a thing must go further than a leaf sways."""
+    box, velocity, origin = np.split(trail, [4, 6])
+    if np.hypot(*(centres(box) - origin)) > _SWAY + _side(box):
+        return True
+    crowded = []
+    for changes in past:
+        offsets = centres(changes.boxes) - centres(box)
+        others = np.hypot(*(offsets + velocity * (number - changes.number)).T) > _side(box) + 2
+        others &= areas(changes.boxes) * _SIZE_RATIO**2 > areas(box)
+        crowded.append((others & (np.hypot(*offsets.T) < _CLUTTER_REACH)).any())
+    return bool(np.mean(crowded) < _RESTLESS)
+
+
 def _quick_velocity(box: Array, before: Changes, now: Changes, after: Changes) -> Array | None:
     """Of the shortest step from a blob before to one after that passes through `box`."""
     side, centre = _side(box), centres(box)
@@ -81,13 +115,16 @@ def _quick_velocity(box: Array, before: Changes, now: Changes, after: Changes) -
     travel = new[None] - old[:, None]
     lengths = np.linalg.norm(travel, axis=2)
     middles = old[:, None] + travel * (now.number - before.number) / frames
-    straight = np.linalg.norm(middles - centre, axis=2) < _BEND * lengths.clip(0, farthest) + 0.5
+    slack = _BEND * lengths.clip(0, farthest) + 0.5 + _LIMBS * side * (side > _SPECK)
+    straight = np.linalg.norm(middles - centre, axis=2) < slack
     fits = straight & (lengths > max(_LEAST_TRAVEL * side, _LEAST_PIXELS))
     if not fits.any():
         return None
     i, j = np.unravel_index(np.where(fits, lengths, np.inf).argmin(), fits.shape)
-    went = _went(box, now, before, old[i]) and _went(box, now, after, new[j])
-    return travel[i, j] / frames if went else None
+    went = _went(box, now, before, old[i]) + _went(box, now, after, new[j])
+    # What is large changes its pose, and seldom lines up with others by chance.
+    needed = 2 if side <= _SPECK else int(max(fits.shape) > _FEW or lengths[i, j] < side / 2)
+    return travel[i, j] / frames if went >= needed else None
 
 
 def _slow_velocity(box: Array, history: Sequence[Changes]) -> Array | None:

@@ -3,10 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
+from schemas.facts import FrameRange
 from schemas.provenance import Source
 from schemas.tables import BOX, CROP
 from stages.common.boxes import Array, assign, intersections
-from stages.common.tracks.snapshots import INTERVAL, Snapshots, regions_around, sharpness
+from stages.common.tracks.snapshots import INTERVAL, Snapshots, overview_frames, regions_around, sharpness
 from stages.detect.span import Span
 
 _CROWD = 12
@@ -21,7 +22,8 @@ _WEAK = 0.4
 class Snapper:
     """A thing is snapped when it is new, then at intervals while it or the camera moves."""
 
-    def __init__(self, snapshots: Snapshots, source: Source) -> None:
+    def __init__(self, snapshots: Snapshots, source: Source, part: FrameRange) -> None:
+        self._overview = set(overview_frames(part).tolist())
         self._snapshots, self._rate = snapshots, source.rate
         self._last, self._last_of_all = -np.inf, -np.inf
         self._before = np.empty((0, 4))
@@ -29,6 +31,9 @@ class Snapper:
     def crops(self, span: Span, boxes: Array, scores: Array) -> pa.Array:
         """The `crop` column for the boxes of a span's key frame."""
         frame = span.key.frame
+        for seen in span.frames:
+            if seen.frame.number in self._overview:
+                self._snapshots.take(seen.frame, np.array([[0, 0, *frame.size]]))
         now, strong = frame.number / self._rate, scores >= _WEAK * scores.max(initial=0)
         overlap = np.zeros(len(boxes))
         rows, _, shared = assign(boxes[strong], self._before, _SAME_THING_IOU)
@@ -41,7 +46,7 @@ class Snapper:
         elif now - self._last >= INTERVAL * (1 + (active & strong).sum() // _CROWD):
             chosen, self._last = chosen | active, now
         rows, crops = np.flatnonzero(chosen & strong), list[dict | None]([None] * len(boxes))
-        if len(rows) or now == self._last_of_all:
+        if len(rows):
             regions = np.vstack([regions_around(boxes[rows], frame.size), [0, 0, *frame.size]])
             jpegs = self._snapshots.take(frame, regions)
             for row, region, jpeg in zip(rows, regions.tolist(), jpegs, strict=False):

@@ -18,7 +18,7 @@ from stages.track.settings import OFFLINE_WEIGHTS, TrackSettings
 
 __all__ = ["TRACKERS", "TrackSettings", "check_tracker", "track"]
 
-VERSION = 6
+VERSION = 7
 TRACKERS = {
     "offline": "stages.track.flat:offline",
     "neuralsort": "stages.track.flat:neuralsort",

@@ -99,8 +99,26 @@ class _View:
         return cv2.KeyPoint_convert(points), descriptors
 
 
+def small_motion(old: Array, new: Array) -> Array | None:
+    """The 2x3 affine map between two RGB pictures from a camera that barely moves, if they tell."""
+    old, new = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (old, new))
+    if _are_same(old, new):
+        return None
+    points = _grid(old)
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(old, new, points, None, **_FLOW | {"maxLevel": 2})
+    points, moved = points[found.ravel() > 0], moved[found.ravel() > 0]
+    if len(points) < _AGREEING * _GRID**2 or np.median(np.hypot(*(moved - points).T)) < _FIXED:
+        return None
+    matrix, agree = cv2.estimateAffine2D(points, moved, ransacReprojThreshold=0.7, maxIters=200)
+    return matrix if matrix is not None and agree.sum() > _AGREEING * _GRID**2 else None
+
+
+def _are_same(old: Array, new: Array) -> bool:
+    return bool(np.count_nonzero(cv2.absdiff(old, new) > 2) < 0.02 * old.size)
+
+
 def _is_fixed(old: _View, new: _View) -> bool:
-    if (cv2.absdiff(old.plain, new.plain) <= 2).mean() > 0.98:
+    if _are_same(old.plain, new.plain):
         return True
     points = _grid(old.plain)
     options = _FLOW | {"maxLevel": 0, "criteria": (3, 4, 0.03)}

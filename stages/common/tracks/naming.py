@@ -29,6 +29,8 @@ from stages.common.tracks.views import choose_views, embed_views, regions_of
 NAMES = pa.list_(pa.struct([("name", pa.string()), ("probability", pa.float32())]))
 _CLEAR_PIXELS = 96
 """SigLIP's say shrinks with a crop's side below this: it guesses wildly at a blur."""
+_FLICKER_SECONDS = 0.5
+"""What only moved, for less than this, and was never seen by the detector, is no thing."""
 _TRACKS_AT_ONCE = 256
 
 
@@ -72,6 +74,9 @@ def name_tracks(artifact: Artifact, chunks: Chunks, folder: Path) -> Chunks:
                 labels[rows], names[rows] = zip(*found, strict=True)
     classes = artifact.facts.get("classes") if closed else None
     wanted = np.isin(labels, names_for(classes, closed)) if classes else np.ones(len(labels), bool)
+    if closed:
+        brief = spans.lasts - spans.firsts < _FLICKER_SECONDS * artifact.source.rate
+        wanted &= ~(brief & (votes[:, known.index(UNNAMED)] > 0.99))
     columns = {"label": pa.array(labels, pa.string()), "name": pa.array(names, pa.string())}
 
     def named(chunk: pa.Table) -> pa.Table:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from schemas.facts import FrameRange
 from schemas.provenance import Source
 from stages.common.boxes import Array, centres, groups, sizes
 from stages.common.cache import Cache
@@ -15,6 +16,7 @@ from stages.common.progress import progress
 
 INTERVAL = 0.55
 """Seconds between two snapshots of one thing, at least."""
+OVERVIEW = 9
 _MARGIN, _NARROWEST = 0.15, 0.5
 """A region adds this share of its box on each side, and has at least this aspect."""
 _PIXELS, _STILL_PIXELS = 176 * 176, 480 * 270
@@ -28,6 +30,12 @@ def regions_around(boxes: Array, frame_size: Sequence[int] | Array) -> Array:
     half = np.maximum(sides, _NARROWEST * sides[:, ::-1]) * (0.5 + _MARGIN) + 1
     corners = np.hstack([centres(boxes) - half, centres(boxes) + half])
     return np.rint(corners).clip(0, np.tile(frame_size, 2)).astype(np.int32)
+
+
+def overview_frames(part: FrameRange) -> Array:
+    """A few frames, evenly spread over those that were searched, which `detect` keeps whole."""
+    steps = np.linspace(0, (part["stop"] - 1 - part["start"]) // part["step"], OVERVIEW).round()
+    return np.unique(part["start"] + part["step"] * steps.astype(int))
 
 
 def open_jpeg(jpeg: bytes) -> Image.Image:

@@ -19,13 +19,13 @@ from stages.common.models.encoders import SIDE, SIGLIP_WIDTH, embed_images
 from stages.common.models.hub import SIGLIP, model_ref
 from stages.common.progress import task
 from stages.common.tables.spool import Chunks
-from stages.common.tracks.snapshots import INTERVAL, open_jpeg, regions_around
+from stages.common.tracks.snapshots import INTERVAL, open_jpeg, overview_frames, regions_around
 
 REGION = tuple(f"crop_{name}" for name in BOX)
 """The columns that say which part of the frame a view's picture shows."""
 _KEPT, _EMBEDDED = (150, 3.0), (24, 2.5)
 """How many views a video may have, and how many more for each second. Each track has one."""
-_STILLS = 9, 0.25
+_STILLS = 9, 0.2
 """The same for whole frames."""
 _MOST_EMBEDDED = 4
 """For one track."""
@@ -53,14 +53,15 @@ def choose_views(source: Source, chunks: Chunks) -> pa.Table:
 
 
 def still_frames(source: Source, facts: Facts, views: pa.Table) -> Array:
-    """Some frames, all through the footage, that `detect` kept whole: its first, and views'."""
-    first = [facts["frames"]["start"]] if "frames" in facts and source.hash else []
-    frames = np.union1d(views["frame"].to_numpy(), np.array(first, int))
-    if not len(frames):
-        return frames
-    count = _STILLS[0] + _STILLS[1] * np.ptp(frames) / source.rate
-    slots = (frames - frames[0]) * count // (np.ptp(frames) + 1)
-    return frames[np.unique(slots, return_index=True)[1]]
+    """Some frames that `detect` kept whole: its overview, and some of those that have views."""
+    frames = np.unique(views["frame"].to_numpy())
+    if len(frames):
+        count = _STILLS[0] + _STILLS[1] * np.ptp(frames) / source.rate
+        slots = (frames - frames[0]) * count // (np.ptp(frames) + 1)
+        frames = frames[np.unique(slots, return_index=True)[1]]
+    if "frames" in facts and source.hash:
+        return np.union1d(frames, overview_frames(facts["frames"]))
+    return frames
 
 
 def regions_of(views: pa.Table) -> Array:

@@ -16,6 +16,7 @@ from stages.track.arrays import Tracks, interpolate
 from stages.track.networks import Weights, in_blocks, run
 from stages.track.offline.candidates import LinkCandidates, candidates, describe
 from stages.track.offline.chains import Chains, DetectionIndex, crowd_path, sure_links
+from stages.track.offline.dashes import with_dashes
 from stages.track.offline.ends import ends_at
 from stages.track.offline.neighbours import ranks
 
@@ -52,6 +53,7 @@ ROUNDS = (
     Round(np.inf, 5, 0.5),
     Round(np.inf, 5, 0.3),
 )
+_FIRST_LONG_ROUND = next(plan for plan in ROUNDS if plan.seconds == np.inf)
 
 Judge = Callable[[DetectionIndex, Chains, LinkCandidates, Array], Array]
 """Gives the log-odds of each link, from its features."""
@@ -60,6 +62,8 @@ Judge = Callable[[DetectionIndex, Chains, LinkCandidates, Array], Array]
 def link(indexed: DetectionIndex, judge: Judge, buffer: float = BUFFER) -> Chains:
     chains = sure_links(indexed)
     for plan in ROUNDS:
+        if plan is _FIRST_LONG_ROUND:
+            chains = with_dashes(indexed, chains)
         span = max(plan.seconds, plan.frames * indexed.period)
         reach = min(span, buffer + indexed.period) + indexed.period / 2
         pairs = _open_pairs(indexed, chains, reach, plan)

@@ -1,0 +1,108 @@
+"""What differs from the background, in the key frames of a fixed camera."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from stages.common.boxes import Array
+from stages.common.media.background_flow import small_motion
+from stages.detect.looker import brightening
+from stages.detect.span import Seen
+
+_SHRINK = 4
+"""Frames over 1920 wide are watched at a quarter of their width, so that small things show."""
+_HISTORY, _HEAD_START = 100, 6
+"""Key frames: what the model remembers, and what its first frame counts for."""
+_LEAST_VARIANCE, _FIRST_VARIANCE, _MOST_VARIANCE = 10, 30, 225
+"""Of a pixel's three colours together. It has changed if it is four deviations away."""
+_BACKGROUND_SHARE = 0.8
+"""A new colour joins the background when the old ones weigh less. Slow things need the time."""
+_SMALLEST = 4
+"""Pixels of the watched picture, as an area."""
+_MOST_BLOBS = 200
+_REFRESH = 8
+"""Key frames between two readings of the model's picture, which is slow to make."""
+_LEVELS = (6, 6, 6, 0)
+"""Out of 255: by how much a change must differ from the background in every pixel next to it."""
+_LEAST_DRIFT, _MOST_DRIFT = 0.3, 12
+"""Pixels. A camera in a hand or on a pole wanders: so far, frames are put back in place."""
+
+
+class Changes(NamedTuple):
+    number: int
+    image: Array
+    """The frame as it was watched: small, and laid over the background."""
+    boxes: Array
+    """In the pixels of `image`, largest first."""
+    drift: Array
+    """The 2x3 map from those to the frame's own pixels."""
+
+    def in_frame(self, boxes: Array) -> Array:
+        return (boxes.reshape(-1, 2) @ self.drift[:, :2].T + self.drift[:, 2]).reshape(-1, 4)
+
+
+class Background:
+    """A mixture of Gaussians for each pixel (Zivkovic, 2004), so leaves and water are learned."""
+
+    def __init__(self) -> None:
+        self._model = cv2.createBackgroundSubtractorMOG2(_HISTORY, detectShadows=False)
+        self._model.setVarMin(_LEAST_VARIANCE)
+        self._model.setVarInit(_FIRST_VARIANCE)
+        self._model.setVarMax(_MOST_VARIANCE)
+        self._model.setBackgroundRatio(_BACKGROUND_SHARE)
+        self._usual, self._picture, self._count = np.empty(0), np.empty(0, np.uint8), 0
+        self.is_lost = False
+        """Whether the camera has wandered too far for this background."""
+
+    def changes(self, seen: Seen) -> Changes:
+        """The frame then joins the background."""
+        (width, height), image = seen.frame.size, seen.small
+        if width // _SHRINK > image.shape[1]:
+            image = seen.frame.scaled(width // _SHRINK, max(height // _SHRINK, 1))
+        self._count += 1
+        rate = 1 / min(2 * self._count + _HEAD_START, _HISTORY)
+        image, drift = self._in_place(self._at_usual_exposure(image, rate))
+        mask, boxes = self._model.apply(image, learningRate=rate), np.empty((0, 4))
+        if self._count % _REFRESH == 1:
+            self._picture = self._model.getBackgroundImage()
+            self._darkest = cv2.subtract(cv2.erode(self._picture, None), _LEVELS)
+            self._lightest = cv2.add(cv2.dilate(self._picture, None), _LEVELS)
+        if self._count > 1 and cv2.countNonZero(mask) >= _SMALLEST:
+            # When the camera trembles, each pixel takes on the colour of one beside it.
+            boxes = _blobs(mask & ~cv2.inRange(image, self._darkest, self._lightest))
+        return Changes(seen.frame.number, image, boxes, drift * width / image.shape[1])
+
+    def _in_place(self, image: Array) -> tuple[Array, Array]:
+        size, still = image.shape[1::-1], np.eye(2, 3)
+        drift = small_motion(self._picture, image) if self._picture.size else None
+        if drift is None:
+            return image, still
+        corners = np.array([[0, 0, 1], [size[0], 0, 1], [0, size[1], 1], [*size, 1]])
+        farthest = np.abs(corners @ (drift - still).T).max()
+        self.is_lost = farthest > _MOST_DRIFT
+        if farthest < _LEAST_DRIFT:
+            return image, still
+        flags, ground = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, self._picture.copy()
+        return cv2.warpAffine(image, drift, size, ground, flags, cv2.BORDER_TRANSPARENT), drift
+
+    def _at_usual_exposure(self, image: Array, rate: float) -> Array:
+        sample = image[::12, ::12].reshape(-1, 3) + np.float32(1)
+        wanted = sample * brightening(image)
+        if not self._usual.size:
+            self._usual = wanted
+        gains = np.median(self._usual / sample, 0)
+        self._usual += rate * (wanted - self._usual)
+        return image if np.abs(gains - 1).max() < 0.01 else cv2.transform(image, np.diag(gains))
+
+
+def _blobs(mask: Array) -> Array:
+    solid = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    solid = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+    x, y, width, height = cv2.boundingRect(solid)
+    if not width:
+        return np.empty((0, 4))
+    stats = cv2.connectedComponentsWithStats(solid[y : y + height, x : x + width])[2][1:]
+    stats = stats[np.argsort(-stats[:, 4], kind="stable")[:_MOST_BLOBS]]
+    corners = stats[:, :2] + [x - 1, y - 1]  # Opening with an even kernel shifts a blob by one.
+    return np.hstack([corners, corners + stats[:, 2:4]]).clip(0).astype(float)
