@@ -18,13 +18,16 @@ _LEAST_VARIANCE, _FIRST_VARIANCE, _MOST_VARIANCE = 10, 30, 225
 """Of a pixel's three colours together. It has changed if it is four deviations away."""
 _BACKGROUND_SHARE = 0.8
 """A new colour joins the background when the old ones weigh less. Slow things need the time."""
+_UNCHANGED = 4
+"""Levels. A picture that differs from the last by no more holds nothing new."""
 _SMALLEST = 4
 """Pixels of the watched picture, as an area."""
-_MOST_BLOBS = 200
+_MOST_BLOBS = 100
+_PLAIN_SHARE = 0.05
 _REFRESH = 8
 """Key frames between two readings of the model's picture, which is slow to make."""
-_LEVELS = (6, 6, 6, 0)
-"""Out of 255: by how much a change must differ from the background in every pixel next to it."""
+_FAINT, _PLAIN = 6, 18
+"""Levels out of 255 beyond the background next to it: for all of a blob, and for some of it."""
 _LEAST_DRIFT, _MOST_DRIFT = 0.3, 12
 """Pixels. A camera in a hand or on a pole wanders: so far, frames are put back in place."""
 
@@ -52,6 +55,7 @@ class Background:
         self._model.setVarMax(_MOST_VARIANCE)
         self._model.setBackgroundRatio(_BACKGROUND_SHARE)
         self._usual, self._picture, self._count = np.empty(0), np.empty(0, np.uint8), 0
+        self._last: tuple[Array, Changes] | None = None
         self.is_lost = False
         """Whether the camera has wandered too far for this background."""
 
@@ -60,18 +64,25 @@ class Background:
         (width, height), image = seen.frame.size, seen.small
         if width // _SHRINK > image.shape[1]:
             image = seen.frame.scaled(width // _SHRINK, max(height // _SHRINK, 1))
+        if self._last and cv2.norm(image, self._last[0], cv2.NORM_INF) <= _UNCHANGED:
+            return self._last[1]._replace(number=seen.frame.number, boxes=np.empty((0, 4)))
+        self._last = image, self._compare(seen, image)
+        return self._last[1]
+
+    def _compare(self, seen: Seen, image: Array) -> Changes:
         self._count += 1
         rate = 1 / min(2 * self._count + _HEAD_START, _HISTORY)
         image, drift = self._in_place(self._at_usual_exposure(image, rate))
         mask, boxes = self._model.apply(image, learningRate=rate), np.empty((0, 4))
         if self._count % _REFRESH == 1:
             self._picture = self._model.getBackgroundImage()
-            self._darkest = cv2.subtract(cv2.erode(self._picture, None), _LEVELS)
-            self._lightest = cv2.add(cv2.dilate(self._picture, None), _LEVELS)
+            self._range = cv2.erode(self._picture, None), cv2.dilate(self._picture, None)
         if self._count > 1 and cv2.countNonZero(mask) >= _SMALLEST:
             # When the camera trembles, each pixel takes on the colour of one beside it.
-            boxes = _blobs(mask & ~cv2.inRange(image, self._darkest, self._lightest))
-        return Changes(seen.frame.number, image, boxes, drift * width / image.shape[1])
+            beyond = cv2.subtract(self._range[0], image) | cv2.subtract(image, self._range[1])
+            faint, plain = (mask & ~cv2.inRange(beyond, (0,) * 3, (n,) * 3) for n in (_FAINT, _PLAIN))
+            boxes = _blobs(faint, plain)
+        return Changes(seen.frame.number, image, boxes, drift * seen.frame.size[0] / image.shape[1])
 
     def _in_place(self, image: Array) -> tuple[Array, Array]:
         size, still = image.shape[1::-1], np.eye(2, 3)
@@ -96,13 +107,16 @@ class Background:
         return image if np.abs(gains - 1).max() < 0.01 else cv2.transform(image, np.diag(gains))
 
 
-def _blobs(mask: Array) -> Array:
+def _blobs(mask: Array, plain: Array) -> Array:
     solid = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
     solid = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     x, y, width, height = cv2.boundingRect(solid)
     if not width:
         return np.empty((0, 4))
-    stats = cv2.connectedComponentsWithStats(solid[y : y + height, x : x + width])[2][1:]
+    part = np.s_[y : y + height, x : x + width]
+    count, owners, stats, _ = cv2.connectedComponentsWithStats(solid[part])
+    plain_pixels = np.bincount(owners[np.roll(plain, 1, (0, 1))[part] > 0], minlength=count)
+    stats = stats[1:][(plain_pixels >= np.maximum(stats[:, 4] * _PLAIN_SHARE, 2))[1:]]
     stats = stats[np.argsort(-stats[:, 4], kind="stable")[:_MOST_BLOBS]]
     corners = stats[:, :2] + [x - 1, y - 1]  # Opening with an even kernel shifts a blob by one.
     return np.hstack([corners, corners + stats[:, 2:4]]).clip(0).astype(float)

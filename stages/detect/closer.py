@@ -25,6 +25,8 @@ _LEAST_GAIN = 2
 """A closer look pays if it shows things this many times larger than the whole frame did."""
 _LOOKS = 2
 """At most, in one key frame."""
+_RECOVERY = 0.25
+"""A look that finds nothing is paid for with fewer looks. This many are won back in a key frame."""
 _SURE = 0.5
 _SHADOW = 0.6
 """What moves within this share of a boxed thing's size from it may be its shadow or reflection."""
@@ -33,8 +35,11 @@ _SHADOW = 0.6
 def with_closer_looks(spans: Iterable[Span], looker: Looker) -> Iterator[Span]:
     """Add boxes for the movers that have none. The class after the detector's last is no name."""
     keys: list[tuple[int, Found, Array]] = []
+    patience = float(_LOOKS)
     for span in spans:
-        keys = [*keys[-1:], (span.key.frame.number, *_unboxed(span, looker))]
+        found, velocities, wasted = _unboxed(span, looker, int(patience))
+        patience = min(patience - wasted + _RECOVERY, _LOOKS)
+        keys = [*keys[-1:], (span.key.frame.number, found, velocities)]
         if any(len(velocities) for *_, velocities in keys):
             span = replace(
                 span, frames=[_with_nearest(seen, keys, looker.detector) for seen in span.frames]
@@ -52,18 +57,20 @@ def _with_nearest(seen: Seen, keys: list[tuple[int, Found, Array]], detector: De
     return replace(seen, found=Found(*map(np.concatenate, zip(seen.found, added, strict=True))))
 
 
-def _unboxed(span: Span, looker: Looker) -> tuple[Found, Array]:
+def _unboxed(span: Span, looker: Looker, looks: int) -> tuple[Found, Array, int]:
+    """The movers that have no box, their velocities, and how many looks named none of them."""
     assert span.key.found is not None
     detector = looker.detector
     if not len(span.movers):
-        return Found(span.movers, np.empty(0), np.empty(0, int)), span.velocities
+        return Found(span.movers, np.empty(0), np.empty(0, int)), span.velocities, 0
     lone = ~_is_covered(span.movers, span.key.found, detector, _SHADOW)
     boxes, velocities = span.movers[lone], span.velocities[lone]
     scores, classes = np.full(len(boxes), _UNNAMED_SCORE), np.full(len(boxes), len(detector.names))
     size, waiting = np.array(span.key.frame.size), np.ones(len(boxes), bool)
     widest = min(_SIDE * size[0] / looker.whole.size[0] / _LEAST_GAIN, *size)
     waiting &= 2 * sizes(boxes).max(1) < widest
-    for _ in range(_LOOKS):
+    wasted = 0
+    for _ in range(looks):
         if not waiting.any():
             break
         mover = boxes[waiting.argmax()]
@@ -75,12 +82,14 @@ def _unboxed(span: Span, looker: Looker) -> tuple[Found, Array]:
         shared = intersections(boxes, found.boxes)
         fit = shared / np.maximum.outer(areas(boxes), areas(found.boxes) / 2)
         fit *= found.scores >= _SURE
-        for row in np.flatnonzero(inside & (fit.max(1, initial=0) > 0.25)):
+        named = np.flatnonzero(inside & (fit.max(1, initial=0) > 0.25))
+        wasted += not len(named)
+        for row in named:
             boxes[row], scores[row], classes[row] = (each[fit[row].argmax()] for each in found)
         waiting[waiting.argmax()] = False
         waiting &= ~inside
     distinct = np.sort(np.unique(boxes, axis=0, return_index=True)[1])
-    return Found(boxes[distinct], scores[distinct], classes[distinct]), velocities[distinct]
+    return Found(boxes[distinct], scores[distinct], classes[distinct]), velocities[distinct], wasted
 
 
 def _is_covered(movers: Array, found: Found, detector: Detector, margin: float) -> Array:

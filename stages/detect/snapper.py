@@ -34,6 +34,9 @@ class Snapper:
         for seen in span.frames:
             if seen.frame.number in self._overview:
                 self._snapshots.take(seen.frame, np.array([[0, 0, *frame.size]]))
+        if not len(boxes):
+            self._before = boxes
+            return pa.nulls(0, CROP.type)
         now, strong = frame.number / self._rate, scores >= _WEAK * scores.max(initial=0)
         overlap = np.zeros(len(boxes))
         rows, _, shared = assign(boxes[strong], self._before, _SAME_THING_IOU)

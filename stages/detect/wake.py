@@ -18,8 +18,8 @@ _STILL_LEVELS = 10
 _CELLS = 48
 """Along the picture's longer side, in the map of restless places."""
 _RESTLESS_SECONDS = 120.0
-_LONGEST_SLEEP = 60.0
-"""Seconds. What comes too slowly to be a change, or hides among leaves, is found by then."""
+_CHECK_SECONDS, _LONGEST_SLEEP = 30.0, 240.0
+"""What comes too slowly to be a change is found by the first, and among leaves by the second."""
 _LARGE = 0.02
 """Of the picture's area."""
 _SHIFT = 0.75
@@ -31,6 +31,7 @@ class Waker:
         self._size, self._rate = frame_size, rate
         self._cell = max(frame_size) / _CELLS
         self._restless_until = np.full((_CELLS + 1, _CELLS + 1), -1.0)
+        self._checks = 0
         self.reference: Seen | None = None
         """The last key frame that the detector saw."""
 
@@ -48,13 +49,18 @@ class Waker:
         if reference is None or len(news) or len(span.movers):
             return True
         asleep = (key.frame.number - reference.frame.number) / self._rate
-        if not span.fixed or asleep > _LONGEST_SLEEP:
+        if not span.fixed:
             return not is_still(reference.grey, key.grey)
+        if asleep > _CHECK_SECONDS * (self._checks + 1):
+            self._checks += 1
+            ignored = self._restless(key) & (asleep < _LONGEST_SLEEP)
+            if not is_still(reference.grey, np.where(ignored, reference.grey, key.grey)):
+                return True
         return _has_shifted(reference, key)
 
     def learn(self, span: Span) -> None:
         """Take in a key frame that the detector has seen."""
-        before, self.reference = self.reference, span.key
+        before, self.reference, self._checks = self.reference, span.key, 0
         if not span.fixed:
             self._restless_until[:] = -1
         if before is None or before.found is None or span.key.found is None:
@@ -71,6 +77,12 @@ class Waker:
 
     def _mark(self, box: Array, key: Seen, margin: int) -> None:
         self._cells(box, margin)[:] = key.frame.number + _RESTLESS_SECONDS * self._rate
+
+    def _restless(self, key: Seen) -> Array:
+        """Which pixels of the small picture lie in restless places."""
+        cell = self._cell * key.grey.shape[1] / self._size[0]
+        rows, columns = ((np.arange(side) // cell).astype(int) for side in key.grey.shape)
+        return self._restless_until[np.ix_(rows.clip(0, _CELLS), columns.clip(0, _CELLS))] > key.frame.number
 
     def _is_restless(self, box: Array, key: Seen) -> bool:
         """A place stays restless for as long as it keeps changing."""

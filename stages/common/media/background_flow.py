@@ -101,11 +101,11 @@ class _View:
 
 def small_motion(old: Array, new: Array) -> Array | None:
     """The 2x3 affine map between two RGB pictures from a camera that barely moves, if they tell."""
-    old, new = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (old, new))
-    if _are_same(old, new):
+    before, after = _View(old), _View(new)
+    if _are_same(before.plain, after.plain):
         return None
-    points = _grid(old)
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(old, new, points, None, **_FLOW | {"maxLevel": 2})
+    points, options = _grid(old), _FLOW | {"maxLevel": 2}
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(before.grey, after.grey, points, None, **options)
     points, moved = points[found.ravel() > 0], moved[found.ravel() > 0]
     if len(points) < _AGREEING * _GRID**2 or np.median(np.hypot(*(moved - points).T)) < _FIXED:
         return None
