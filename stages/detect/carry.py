@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from stages.common.boxes import Array, assign_overlaps, centres, iou, sizes
+from stages.common.tracks.stripes import stripe_distances
 from stages.detect.detector import Found
 from stages.detect.span import Seen
 
@@ -21,6 +22,8 @@ _SURE = 0.9
 _MOST_UNEXPLAINED = 0.3
 _OTHER_CLASS = 0.8
 """An overlap counts this much between boxes of two classes."""
+_OTHER_COLOURS = (8, 30), (1.05, 0.4)
+"""The same between boxes whose colours differ by so much."""
 _LONE_SHARE = 0.25
 """A box that only one end has lives for this share of the span. It is often being hidden."""
 
@@ -43,6 +46,8 @@ def carry(span: Sequence[Seen]) -> list[Found] | None:
     # In a crowd, flow may follow what passes in front. It seldom does so in both directions.
     overlap = np.mean([iou(forward[at], backward[at]) for at in (0, len(span) // 2, -1)], 0)
     overlap *= np.where(first.classes[:, None] == last.classes, 1, _OTHER_CLASS)
+    colours = stripe_distances(span[0].stripes(first.boxes)[:, None], span[-1].stripes(last.boxes))
+    overlap *= np.interp(colours, *_OTHER_COLOURS)
     a, b, _ = assign_overlaps(overlap, _SAME_OBJECT_IOU)
     leaving = np.setdiff1d(np.arange(len(first.boxes)), a)
     entering = np.setdiff1d(np.arange(len(last.boxes)), b)

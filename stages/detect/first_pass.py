@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from schemas.facts import FrameRange
-from schemas.tables import CROP
+from schemas.tables import CROP, STRIPES
 from stages.common.boxes import Array, areas, box_columns
 from stages.common.cache import Cache
 from stages.common.media import Frame, Video
@@ -46,7 +46,7 @@ def first_pass(
         for span in boxed:
             rows.add(span, snapper)
             advance(len(span.frames))
-            if rows.count >= _ROWS_AT_ONCE:
+            if len(rows) >= _ROWS_AT_ONCE:
                 yield rows.pop()
     yield rows.pop()
 
@@ -61,36 +61,40 @@ class _Rows:
     """Gathers the boxes of frames into a table. It lets go of the frames' pixels."""
 
     def __init__(self, names: Sequence[str]) -> None:
-        self._names, self.count = pa.array(names, pa.string()), 0
-        self._numbers, self._crops = [np.empty((0, 9))], [pa.nulls(0, CROP.type)]
+        self._names = pa.array(names, pa.string())
+        self._clear()
+
+    def __len__(self) -> int:
+        return len(self._stripes)
+
+    def _clear(self) -> None:
+        self._numbers, self._crops = [np.empty((0, 9))], list[dict | None]()
+        self._stripes = list[bytes | None]()
 
     def add(self, span: Span, snapper: Snapper) -> None:
         for seen in span.frames:
             rows = _visible(seen)
-            if seen is span.key:
-                self._crops.append(snapper.crops(span, rows[:, :4], rows[:, 4]))
-            elif len(rows):
-                self._crops.append(pa.nulls(len(rows), CROP.type))
+            boxes, nothing = rows[:, :4], [None] * len(rows)
+            self._crops += snapper.crops(span, boxes, rows[:, 4]) if seen is span.key else nothing
+            self._stripes += map(bytes, seen.stripes(boxes)) if seen.detected else nothing
             if len(rows):
                 self._numbers.append(rows)
-                self.count += len(rows)
 
     def pop(self) -> pa.Table:
-        rows, crops = np.concatenate(self._numbers), pa.concat_arrays(self._crops)
-        del self._numbers[1:], self._crops[1:]
-        self.count = 0
+        rows = np.concatenate(self._numbers)
         scores, classes, frames, times, detected = rows[:, 4:].T
-        return pa.table(
-            {
-                "frame": frames.astype(np.int32),
-                "time": pa.array(times, from_pandas=True),
-                **box_columns(rows[:, :4]),
-                "score": scores.astype(np.float32),
-                "label": self._names.take(classes.astype(int)),
-                "detected": detected > 0,
-                CROP.name: crops,
-            }
-        )
+        columns = {
+            "frame": frames.astype(np.int32),
+            "time": pa.array(times, from_pandas=True),
+            **box_columns(rows[:, :4]),
+            "score": scores.astype(np.float32),
+            "label": self._names.take(classes.astype(int)),
+            "detected": detected > 0,
+            CROP.name: pa.array(self._crops, CROP.type),
+            STRIPES.name: pa.array(self._stripes, STRIPES.type),
+        }
+        self._clear()
+        return pa.table(columns)
 
 
 def _visible(seen: Seen) -> Array:

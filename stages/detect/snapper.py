@@ -1,11 +1,10 @@
 """Choosing the boxes to keep pictures of, before anyone knows which track each belongs to."""
 
 import numpy as np
-import pyarrow as pa
 
 from schemas.facts import FrameRange
 from schemas.provenance import Source
-from schemas.tables import BOX, CROP
+from schemas.tables import BOX
 from stages.common.boxes import Array, assign, intersections
 from stages.common.tracks.snapshots import INTERVAL, Snapshots, overview_frames, regions_around, sharpness
 from stages.detect.span import Span
@@ -28,7 +27,7 @@ class Snapper:
         self._last, self._last_of_all = -np.inf, -np.inf
         self._before = np.empty((0, 4))
 
-    def crops(self, span: Span, boxes: Array, scores: Array) -> pa.Array:
+    def crops(self, span: Span, boxes: Array, scores: Array) -> list[dict | None]:
         """The `crop` column for the boxes of a span's key frame."""
         frame = span.key.frame
         for seen in span.frames:
@@ -36,7 +35,7 @@ class Snapper:
                 self._snapshots.take(seen.frame, np.array([[0, 0, *frame.size]]))
         if not len(boxes):
             self._before = boxes
-            return pa.nulls(0, CROP.type)
+            return []
         now, strong = frame.number / self._rate, scores >= _WEAK * scores.max(initial=0)
         overlap = np.zeros(len(boxes))
         rows, _, shared = assign(boxes[strong], self._before, _SAME_THING_IOU)
@@ -46,12 +45,12 @@ class Snapper:
         active |= (overlap < 0.9) | intersections(boxes, span.changes).any(1)
         if now - self._last_of_all >= _RESTING_SECONDS:
             chosen[:], self._last, self._last_of_all = True, now, now
-        elif now - self._last >= INTERVAL * (1 + (active & strong).sum() // _CROWD):
-            chosen, self._last = chosen | active, now
+        elif (late := now - self._last - INTERVAL * (1 + (active & strong).sum() // _CROWD)) >= 0:
+            chosen, self._last = chosen | active, now - late % INTERVAL
         rows, crops = np.flatnonzero(chosen & strong), list[dict | None]([None] * len(boxes))
         if len(rows):
             regions = np.vstack([regions_around(boxes[rows], frame.size), [0, 0, *frame.size]])
             jpegs = self._snapshots.take(frame, regions)
             for row, region, jpeg in zip(rows, regions.tolist(), jpegs, strict=False):
                 crops[row] = dict(zip(BOX, region, strict=True), sharpness=sharpness(jpeg))
-        return pa.array(crops, CROP.type)
+        return crops

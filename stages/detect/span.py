@@ -9,6 +9,7 @@ import numpy as np
 
 from stages.common.boxes import Array, areas
 from stages.common.media import Frame
+from stages.common.tracks.stripes import stripes
 from stages.detect.detector import Found, Size, no_larger
 
 _FLOW_SIZE = (270, 480)
@@ -32,6 +33,9 @@ class Seen:
     def grey(self) -> Array:
         """For optical flow."""
         return cv2.cvtColor(self.small, cv2.COLOR_RGB2GRAY)
+
+    def stripes(self, boxes: Array) -> Array:
+        return stripes(self.small, boxes * self.small.shape[1] / self.frame.size[0])
 
 
 @dataclass

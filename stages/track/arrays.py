@@ -29,6 +29,8 @@ class Detections:
     """A number for each name; -1 for none."""
     labels_waver: bool = False
     motion: CameraMotion | None = None
+    stripes: Array | None = None
+    """Each box's colours; zeros where they were not noted."""
     looks: Callable[[Array], Array] | None = None
     """Gives unit features for rows: zeros for a box that has no image."""
 
@@ -41,7 +43,7 @@ class Detections:
         return self.motion.shots(self.frames) if self.motion else np.zeros(len(self.frames), int)
 
     def take(self, rows: Array) -> "Detections":
-        arrays = ("frames", "boxes", "scores", "times", "labels")
+        arrays = ("frames", "boxes", "scores", "times", "labels", "stripes")
         parts = {name: getattr(self, name) for name in arrays}
         taken = {name: part[rows] for name, part in parts.items() if part is not None}
         return replace(self, looks=None, **taken)

@@ -9,11 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from schemas.artifact import Artifact
+from schemas.tables import STRIPES
 from stages.common.boxes import Array, box_columns, boxes_of
 from stages.common.media import video_of
 from stages.common.media.camera_motion import CameraMotion, camera_motion
 from stages.common.models.encoders import SIGLIP_WIDTH
 from stages.common.tracks.crops import crop_features
+from stages.common.tracks.stripes import unpack_stripes
 from stages.track.arrays import Detections, Tracks
 from stages.track.settings import TrackSettings
 
@@ -85,6 +87,7 @@ def detections_of(
         labels=labels.dictionary_encode().indices.fill_null(-1).to_numpy(),
         labels_waver="vocabulary" in artifact.facts or bool(artifact.facts.get("open_vocabulary")),
         motion=motion,
+        stripes=unpack_stripes(table[STRIPES.name]) if STRIPES.name in table.column_names else None,
         looks=looks if source.hash else None,
     )
 

@@ -15,7 +15,7 @@ from stages.common.media import Frame, video_of
 from stages.common.progress import progress
 
 INTERVAL = 0.55
-"""Seconds between two snapshots of one thing, at least."""
+"""Seconds between two snapshots of a thing that moves, on average."""
 OVERVIEW = 9
 _MARGIN, _NARROWEST = 0.15, 0.5
 """A region adds this share of its box on each side, and has at least this aspect."""

@@ -18,6 +18,7 @@ from stages.track.offline.candidates import LinkCandidates, candidates, describe
 from stages.track.offline.chains import Chains, DetectionIndex, crowd_path, sure_links
 from stages.track.offline.dashes import with_dashes
 from stages.track.offline.ends import ends_at
+from stages.track.offline.likeness import colour_odds
 from stages.track.offline.neighbours import ranks
 
 BUFFER = 4.0
@@ -118,6 +119,7 @@ def judge_by(
     heads = chains.along(pairs.heads.rows, _LABEL_LAGS, 1)[0].T.take(pairs.j, 1)
     clash = indexed.detections.clash(tails, heads).sum(0) / len(_LABEL_LAGS)
     logits = in_blocks(partial(run, weights, "link"), features)[:, 0] - _CLASH * clash
+    logits += colour_odds(indexed, chains, pairs)
     return marginal_odds(logits, pairs.i, pairs.j, lambda at, values: np.bincount(at, values)[at])
 
 
