@@ -27,7 +27,7 @@ class DetectSettings:
     """An open-vocabulary detector's prompt. Any other keeps every box, and `track` applies this."""
     threshold: float | None = None
     """The lowest score to keep; by default, the one that suits the model."""
-    key_interval: float = 0.3
+    key_interval: float = 0.4
     """Seconds between the frames that the detector sees; 0 for every frame."""
     start: float = 0.0
     end: float | None = None

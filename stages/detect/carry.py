@@ -22,7 +22,7 @@ _SURE = 0.9
 _MOST_UNEXPLAINED = 0.3
 _OTHER_CLASS = 0.8
 """An overlap counts this much between boxes of two classes."""
-_OTHER_COLOURS = (8, 30), (1.05, 0.4)
+_OTHER_COLOURS = (8, 30), (1.05, 0.5)
 """The same between boxes whose colours differ by so much."""
 _LONE_SHARE = 0.25
 """A box that only one end has lives for this share of the span. It is often being hidden."""

@@ -80,7 +80,9 @@ class Background:
         if self._count > 1 and cv2.countNonZero(mask) >= _SMALLEST:
             # When the camera trembles, each pixel takes on the colour of one beside it.
             beyond = cv2.subtract(self._range[0], image) | cv2.subtract(image, self._range[1])
-            faint, plain = (mask & ~cv2.inRange(beyond, (0,) * 3, (n,) * 3) for n in (_FAINT, _PLAIN))
+            faint, plain = (
+                mask & ~cv2.inRange(beyond, (0,) * 3, (n,) * 3) for n in (_FAINT, _PLAIN)
+            )
             boxes = _blobs(faint, plain)
         return Changes(seen.frame.number, image, boxes, drift * seen.frame.size[0] / image.shape[1])
 

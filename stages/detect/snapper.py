@@ -6,7 +6,13 @@ from schemas.facts import FrameRange
 from schemas.provenance import Source
 from schemas.tables import BOX
 from stages.common.boxes import Array, assign, intersections
-from stages.common.tracks.snapshots import INTERVAL, Snapshots, overview_frames, regions_around, sharpness
+from stages.common.tracks.snapshots import (
+    INTERVAL,
+    Snapshots,
+    overview_frames,
+    regions_around,
+    sharpness,
+)
 from stages.detect.span import Span
 
 _CROWD = 12

@@ -82,7 +82,10 @@ class Waker:
         """Which pixels of the small picture lie in restless places."""
         cell = self._cell * key.grey.shape[1] / self._size[0]
         rows, columns = ((np.arange(side) // cell).astype(int) for side in key.grey.shape)
-        return self._restless_until[np.ix_(rows.clip(0, _CELLS), columns.clip(0, _CELLS))] > key.frame.number
+        return (
+            self._restless_until[np.ix_(rows.clip(0, _CELLS), columns.clip(0, _CELLS))]
+            > key.frame.number
+        )
 
     def _is_restless(self, box: Array, key: Seen) -> bool:
         """A place stays restless for as long as it keeps changing."""

@@ -91,7 +91,9 @@ def _write_h264(
         for time, image in frames:
             now = round(time * _TICKS)
             tick += 0 if shown is None else min(max(now - shown, 1), _LONGEST_FRAME)
-            even = np.pad(image, [(0, below), (0, right), (0, 0)], "edge") if right or below else image
+            even = (
+                np.pad(image, [(0, below), (0, right), (0, 0)], "edge") if right or below else image
+            )
             planes = cv2.cvtColor(even, cv2.COLOR_RGB2YUV_I420)
             picture = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
             picture.pts, shown = tick, now
