@@ -1,5 +1,6 @@
 """Box arithmetic. Boxes are (n, 4) arrays of x1, y1, x2, y2 in pixels."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,12 @@ def centres(boxes: Array) -> Array:
 
 def areas(boxes: Array) -> Array:
     return sizes(boxes).clip(0).prod(-1)
+
+
+def at_edge(boxes: Array, size: Sequence[int] | Array, pixels: float = 3) -> Array:
+    """Which boxes the edge of a picture of this width and height may cut off."""
+    beyond = (boxes[:, :2] < pixels) | (boxes[:, 2:] > np.subtract(size, pixels))
+    return np.asarray(beyond.any(1))
 
 
 def intersections(a: Array, b: Array) -> Array:

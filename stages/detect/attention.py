@@ -6,7 +6,7 @@ in view is large. Every few looks it sees the whole frame as usual.
 
 import numpy as np
 
-from stages.common.boxes import Array, areas, sizes
+from stages.common.boxes import Array, areas, at_edge, sizes
 from stages.detect.detector import Found
 from stages.detect.looker import Aperture
 from stages.detect.span import Span
@@ -72,6 +72,6 @@ class Attention:
 
     def _note_small(self, boxes: Array) -> None:
         """A box at the picture's edge may be the start of something large."""
-        inside = ((boxes[:, :2] > 2) & (boxes[:, 2:] < np.subtract(self._whole.part[2:], 2))).all(1)
+        inside = ~at_edge(boxes, self._whole.part[2:])
         if (np.sqrt(areas(boxes[inside])) * self._scale < _LARGE).any():
             self._small_at = self._looks

@@ -7,7 +7,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from stages.common.boxes import Array, assign_overlaps, centres, iou, sizes
+from stages.common.boxes import Array, assign_overlaps, at_edge, centres, iou, sizes
 from stages.common.tracks.stripes import stripe_distances
 from stages.detect.detector import Found
 from stages.detect.span import Seen
@@ -20,6 +20,8 @@ _SAME_OBJECT_IOU = 0.35
 _SURE = 0.9
 """The share of the best score in view, above which a box should be at both ends."""
 _MOST_UNEXPLAINED = 0.3
+_EDGE_SECONDS = 0.25
+"""Just when a thing crosses the picture's edge is not sought more closely than this."""
 _OTHER_CLASS = 0.8
 """An overlap counts this much between boxes of two classes."""
 _OTHER_COLOURS = (8, 30), (1.05, 0.5)
@@ -37,49 +39,49 @@ def carry(span: Sequence[Seen]) -> list[Found] | None:
     first, last = span[0].found, span[-1].found
     assert first is not None and last is not None
     seconds = (span[-1].frame.time or 0) - (span[0].frame.time or 0)
-    hops = min(max(math.ceil(seconds * _FLOW_RATE - 0.01), 1), len(span) - 1)
-    stops = np.linspace(0, len(span) - 1, hops + 1).round().astype(int)
-    some = [span[stop] for stop in stops]
-    blend = np.array([np.interp(range(len(span)), stops, one) for one in np.eye(len(stops))]).T
-    forward = np.tensordot(blend, follow(first.boxes, some), 1)
-    backward = np.tensordot(blend, follow(last.boxes, some[::-1])[::-1], 1)
+    forward = _path(first.boxes, span, seconds)
+    backward = _path(last.boxes, span[::-1], seconds)[::-1]
     # In a crowd, flow may follow what passes in front. It seldom does so in both directions.
     overlap = np.mean([iou(forward[at], backward[at]) for at in (0, len(span) // 2, -1)], 0)
     overlap *= np.where(first.classes[:, None] == last.classes, 1, _OTHER_CLASS)
     colours = stripe_distances(span[0].stripes(first.boxes)[:, None], span[-1].stripes(last.boxes))
-    overlap *= np.interp(colours, *_OTHER_COLOURS)
-    a, b, _ = assign_overlaps(overlap, _SAME_OBJECT_IOU)
+    a, b, _ = assign_overlaps(overlap * np.interp(colours, *_OTHER_COLOURS), _SAME_OBJECT_IOU)
     leaving = np.setdiff1d(np.arange(len(first.boxes)), a)
     entering = np.setdiff1d(np.arange(len(last.boxes)), b)
     scores = np.concatenate([first.scores, last.scores])
     sure = _SURE * scores.max(initial=0)
-    unexplained = np.concatenate([first.scores[leaving], last.scores[entering]])
-    if (unexplained >= sure).sum() > _MOST_UNEXPLAINED * (scores >= sure).sum():
+    unexplained = np.concatenate([first.scores[leaving], last.scores[entering]]) >= sure
+    if seconds < _EDGE_SECONDS:
+        lone = np.vstack([first.boxes[leaving], last.boxes[entering]])
+        unexplained &= ~at_edge(lone, span[0].frame.size)
+    if unexplained.sum() > _MOST_UNEXPLAINED * (scores >= sure).sum():
         return None
     between = []
     for index in range(1, len(span) - 1):
         share = index / (len(span) - 1)
         onwards = forward[index, a] + share * (last.boxes[b] - forward[-1, a])
         back = backward[index, b] + (1 - share) * (first.boxes[a] - backward[0, b])
-        gone, come = (
-            leaving[: len(leaving) * (share <= _LONE_SHARE)],
-            entering[: len(entering) * (1 - share < _LONE_SHARE)],
+        both = (
+            (1 - share) * onwards + share * back,
+            (1 - share) * first.scores[a] + share * last.scores[b],
+            first.classes[a] if share <= 0.5 else last.classes[b],
         )
-        parts = (
-            ((1 - share) * onwards + share * back, forward[index, gone], backward[index, come]),
-            (
-                (1 - share) * first.scores[a] + share * last.scores[b],
-                first.scores[gone],
-                last.scores[come],
-            ),
-            (
-                first.classes[a] if share <= 0.5 else last.classes[b],
-                first.classes[gone],
-                last.classes[come],
-            ),
-        )
-        between.append(Found(*map(np.concatenate, parts)))
+        gone = leaving if share <= _LONE_SHARE else leaving[:0]
+        come = entering if 1 - share < _LONE_SHARE else entering[:0]
+        old = forward[index, gone], first.scores[gone], first.classes[gone]
+        new = backward[index, come], last.scores[come], last.classes[come]
+        between.append(Found(*map(np.concatenate, zip(both, old, new, strict=True))))
     return between
+
+
+def _path(boxes: Array, frames: Sequence[Seen], seconds: float) -> Array:
+    """`follow` through some of the frames, and go straight across the others."""
+    hops = min(max(math.ceil(round(seconds * _FLOW_RATE, 2)), 1), len(frames) - 1)
+    numbers = np.array([seen.frame.number for seen in frames])
+    wanted = np.linspace(numbers.min(), numbers.max(), hops + 1).round()
+    stops = np.unique(np.abs(numbers - wanted[:, None]).argmin(1))
+    blend = [np.interp(range(len(frames)), stops, one) for one in np.eye(len(stops))]
+    return np.tensordot(np.transpose(blend), follow(boxes, [frames[stop] for stop in stops]), 1)
 
 
 def follow(boxes: Array, frames: Sequence[Seen]) -> Array:

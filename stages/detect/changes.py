@@ -54,7 +54,8 @@ class Background:
         self._model.setVarInit(_FIRST_VARIANCE)
         self._model.setVarMax(_MOST_VARIANCE)
         self._model.setBackgroundRatio(_BACKGROUND_SHARE)
-        self._usual, self._picture, self._count = np.empty(0), np.empty(0, np.uint8), 0
+        self._usual: Array = np.empty(0)
+        self._picture, self._count = np.empty(0, np.uint8), 0
         self._last: tuple[Array, Changes] | None = None
         self.is_lost = False
         """Whether the camera has wandered too far for this background."""

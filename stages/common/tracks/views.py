@@ -11,7 +11,16 @@ from PIL import Image
 from schemas.facts import Facts
 from schemas.provenance import Source
 from schemas.tables import BOX, CROP
-from stages.common.boxes import Array, areas, box_columns, boxes_of, groups, hidden_shares, sizes
+from stages.common.boxes import (
+    Array,
+    areas,
+    at_edge,
+    box_columns,
+    boxes_of,
+    groups,
+    hidden_shares,
+    sizes,
+)
 from stages.common.cache import Cache
 from stages.common.media import video_of
 from stages.common.models.device import batch_size
@@ -111,7 +120,7 @@ def _candidates(source: Source, chunks: Chunks) -> Iterator[pa.Table]:
         frames, boxes = chunk["frame"].to_numpy(), boxes_of(chunk)
         clarity = np.sqrt(areas(boxes.clip(0, np.tile(size, 2))))
         clarity *= 1 - hidden_shares(frames, boxes)
-        clarity *= np.where(((boxes[:, :2] < 3) | (boxes[:, 2:] > size - 3)).any(1), 0.55, 1)
+        clarity *= np.where(at_edge(boxes, size), 0.55, 1)
         regions, snapped = regions_around(boxes, size), np.zeros(len(chunk), bool)
         shown = (areas(regions) > 0) & (source.hash is not None)
         if CROP.name in chunk.column_names:
