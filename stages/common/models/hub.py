@@ -17,6 +17,7 @@ SIGLIP = "google/siglip2-base-patch16-224"
 SIGLIP_1 = "google/siglip-base-patch16-224"
 """What trained referrers read."""
 OWL = "google/owlvit-base-patch32"
+BLIP = "Salesforce/blip-vqa-base"
 SAM = "facebook/sam-vit-base"
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -24,6 +25,7 @@ PINNED = {
     DETR: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
     SIGLIP: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
     OWL: "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+    BLIP: "787b3d35d57e49572baabd22884b3d5a05acf072",
     SIGLIP_1: "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     SAM: "70c1a07f894ebb5b307fd9eaaee97b9dfc16068f",
     MINILM: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",

@@ -1,7 +1,7 @@
-"""The multilingual MiniLM, in NumPy.
+"""The multilingual MiniLM.
 
-A sentence is 20 ms of arithmetic, where loading a runtime and a vocabulary of 250,000 pieces takes
-three seconds. So this reads the weights in place, and only the pieces that the texts can hold.
+A sentence is 20 ms of arithmetic, where loading a vocabulary of 250,000 pieces takes seconds. So
+this reads only the pieces that the texts can hold.
 """
 
 import json
@@ -17,10 +17,10 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from schemas.user_cache import user_cache
 from stages.common.boxes import Array, groups
 from stages.common.cache import Cache
+from stages.common.models.bert import LAYERS, Bert
 from stages.common.models.hub import MINILM, PINNED, model_folder
-from stages.common.models.mapped import mapped_weights
 
-LAYERS, _HEADS, _POSITIONS = 12, 12, 512
+_POSITIONS = 512
 _START, _END, _UNKNOWN = 0, 2, 3
 _LONGEST_PIECE = 16
 _TOKENS_AT_ONCE = 2048
@@ -72,42 +72,10 @@ def _vocabulary() -> pa.Table:
     return table
 
 
-def _weights() -> dict[str, Array]:
-    return mapped_weights(MINILM)
-
-
 def _forward(ids: Array, layers: Sequence[int]) -> Array:
-    """BERT on (texts, length) ids: all of one length, so nothing is padded or masked."""
-    x = _weights()["embeddings.word_embeddings.weight"][ids]
-    x += _weights()["embeddings.position_embeddings.weight"][: ids.shape[1]]
-    x += _weights()["embeddings.token_type_embeddings.weight"][0]
-    states = [_norm(x, "embeddings")]
+    """On (texts, length) ids: all of one length, so nothing is padded or masked."""
+    bert = Bert(MINILM)
+    states = [bert.embed(ids, token_type=True)]
     for layer in range(max(layers)):
-        x, name = states[-1], f"encoder.layer.{layer}"
-        x = _norm(x + _attention(x, f"{name}.attention"), f"{name}.attention.output")
-        wide = _linear(x, f"{name}.intermediate.dense")
-        wide *= 0.5 + 0.5 * np.tanh(wide * (0.7978846 + 0.0356774 * wide * wide))  # GELU
-        states.append(_norm(x + _linear(wide, f"{name}.output.dense"), f"{name}.output"))
+        states.append(bert.layer(states[-1], layer))
     return np.stack([states[layer] for layer in layers], 2)
-
-
-def _attention(x: Array, name: str) -> Array:
-    query, key, value = (
-        _linear(x, f"{name}.self.{part}").reshape(*x.shape[:2], _HEADS, -1).swapaxes(1, 2)
-        for part in ("query", "key", "value")
-    )
-    logits = query @ key.swapaxes(2, 3) * key.shape[-1] ** -0.5
-    weights = np.exp(logits - logits.max(-1, keepdims=True))
-    mixed = weights @ value / weights.sum(-1, keepdims=True)
-    return _linear(mixed.swapaxes(1, 2).reshape(x.shape), f"{name}.output.dense")
-
-
-def _linear(x: Array, name: str) -> Array:
-    rows = x.reshape(-1, x.shape[-1]) @ _weights()[f"{name}.weight"].T + _weights()[f"{name}.bias"]
-    return rows.reshape(*x.shape[:-1], -1)
-
-
-def _norm(x: Array, name: str) -> Array:
-    x = x - x.mean(-1, keepdims=True)
-    x /= np.sqrt((x * x).mean(-1, keepdims=True) + 1e-12)
-    return x * _weights()[f"{name}.LayerNorm.weight"] + _weights()[f"{name}.LayerNorm.bias"]

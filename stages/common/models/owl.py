@@ -23,7 +23,10 @@ PATCH = np.dtype(
     ]
 )
 """What each of its 576 patches sees. The box is in shares of the picture."""
-_MEAN, _DEVIATION = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
+CLIP_MEAN, CLIP_DEVIATION = (
+    (0.48145466, 0.4578275, 0.40821073),
+    (0.26862954, 0.26130258, 0.27577711),
+)
 
 
 def encode_image(image: Array) -> Array:
@@ -88,7 +91,9 @@ def _image_network() -> Network:
         model = _model()
 
         def forward(images: Any) -> tuple[Any, ...]:
-            mean, deviation = (torch.tensor(v, device=images.device) for v in (_MEAN, _DEVIATION))
+            mean, deviation = (
+                torch.tensor(v, device=images.device) for v in (CLIP_MEAN, CLIP_DEVIATION)
+            )
             pixels = ((images.float() / 255 - mean) / deviation).permute(0, 3, 1, 2)
             grid, head = model.image_embedder(pixels)[0], model.class_head
             features = grid.flatten(1, 2)
