@@ -21,13 +21,15 @@ HELD_OUT = ("bedroom", "bottles", "car-roundabout", "cups", "goat", "kite-surf",
 """Every third of the everyday clips, by name. Nothing is fitted or chosen on them."""
 _COLUMNS = ["frame", *BOX, "track_id"]
 _FOUND_IOU = 0.3
+_NEAR_MISS_WEIGHT = 0.7
+"""A third of the sentences were written to fit nothing, and narrowly. Users ask for fewer such."""
 _KITTI_WEIGHT = 0.3
 """Of one of its sentences beside an everyday one: they are many, and much alike."""
 
 
 def inquire(tracks: Path, sentences: list[str]) -> tuple[Inquiry, pa.Table]:
     """The sentences put to a video, and the boxes of all its tracks, old and new."""
-    given = open_input(tracks, tracks)
+    given = open_input(tracks, tracks.with_name("scores.parquet"))
     inquiry = Inquiry(given.description(), given.tracks, read(sentences))
     found = [inquiry.found[FOUND].select(_COLUMNS)] if inquiry.found else []
     return inquiry, pa.concat_tables([given.tracks.read(_COLUMNS), *found])
@@ -64,7 +66,8 @@ def _everyday_targets(
     rows, right = ids.searchsorted([track for track, _ in judged]), [hit for _, hit in judged]
     counts = np.bincount(rows, minlength=len(ids))
     known = (counts > 0) | (not sentence["yes"])
-    return np.bincount(rows, right, len(ids)) / np.maximum(counts, 1), _crowded(known)
+    weights = _crowded(known) * (1 if sentence["yes"] else _NEAR_MISS_WEIGHT)
+    return np.bincount(rows, right, len(ids)) / np.maximum(counts, 1), weights
 
 
 def kitti(sequence: Sequence, tracks: Path) -> Lesson:

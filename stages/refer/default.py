@@ -12,7 +12,7 @@ from schemas.facts import Facts, Reading
 from schemas.hashing import hash_file, hash_value
 from schemas.provenance import ModelRef
 from stages.common.boxes import Array
-from stages.common.models.hub import OWL, SIGLIP, model_ref
+from stages.common.models.hub import BLIP, OWL, SIGLIP, model_ref
 from stages.common.tracks.description import Description
 from stages.refer import language
 from stages.refer.base import Answers
@@ -30,6 +30,7 @@ class DefaultReferrer:
         return (
             model_ref(SIGLIP),
             model_ref(OWL),
+            model_ref(BLIP),
             ModelRef("rmot/reader", language.revision()),
             judge,
         )

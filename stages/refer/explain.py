@@ -13,8 +13,7 @@ def explain(tracks: Path, output: Path, sentences: Sequence[str]) -> Iterator[Ex
     """Explain what `refer` does on the way from `tracks` to `output`."""
     given = open_input(tracks, output)
     inquiry = Inquiry(given.description(), given.tracks, read(sentences))
+    scene, found = inquiry.leaves.scene, inquiry.leaves.found
     for query in inquiry.queries:
         for subject, parts, verdict in inquiry.judge(query)[0]:
-            yield Explanation.of(
-                inquiry.leaves.scene, query.sentence, spell(subject), parts, verdict
-            )
+            yield Explanation.of(scene, query.sentence, spell(subject), parts, verdict, found)

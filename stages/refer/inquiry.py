@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
+from stages.common.boxes import Array
 from stages.common.kinds import kind_of
 from stages.common.tracks.description import Description
 from stages.common.tracks.logits import FOUND, FOUND_VIEWS
@@ -39,18 +40,22 @@ class Inquiry:
         weights: Weights | None = None,
     ) -> None:
         self.queries, self.found = queries, dict[str, pa.Table]()
-        self.leaves = Leaves(
-            description, weights or shipped_weights(), {}, np.zeros(len(description.tracks), bool)
-        )
+        found = np.zeros(len(description.tracks), bool)
+        self.leaves = Leaves(description, weights or shipped_weights(), found)
         self._unsought: dict[str, str] = {}
         """The nouns that have no track and were not looked for, each with the reason."""
-        subjects = (subject for query in queries for subject in query.subjects)
-        if nouns := list(dict.fromkeys(n for s in subjects for n in self._untracked(s))):
+        self._sightings: dict[str, Array] = {}
+        self._sought = {
+            query: [noun for subject in query.subjects for noun in self._untracked(subject)]
+            for query in queries
+        }
+        if nouns := list(dict.fromkeys(noun for own in self._sought.values() for noun in own)):
             self._look_again(description, tracks, nouns)
 
     def judge(self, query: Query) -> tuple[list[Judged], list[str]]:
         """The verdict on each of a sentence's subjects, and the parts that could not be judged."""
-        judge, judged = Judge(self.leaves), []
+        own = {n: self._sightings[n] for n in self._sought[query] if n in self._sightings}
+        judge, judged = Judge(self.leaves, own), []
         for subject in query.subjects:
             parts = judge.parts(subject)
             evidence = all_of([part for _, part in parts])
@@ -97,22 +102,18 @@ class Inquiry:
         look = SecondLook(tracks, description)
         try:
             sightings = look.find(nouns)
-            seen = sorted(
-                (s for s in sightings.values() if len(s.boxes)),
-                key=lambda s: s.boxes["track_id"][0].as_py(),
-            )
-            joined = description.joined(
-                more := [sighting.describe(description) for sighting in seen]
-            )
         except RmotError as error:
-            self._unsought |= dict.fromkeys(nouns, f"{UNSOUGHT} {error}")
-            return
-        scores = {
-            noun: np.array([s.scores.get(i, 0.0) for i in joined.track_ids.tolist()])
-            for noun, s in sightings.items()
+            sightings = look.known(nouns)
+            self._unsought |= {n: f"{UNSOUGHT} {error}" for n in nouns if n not in sightings}
+        seen = [sighting for sighting in sightings.values() if len(sighting.boxes)]
+        seen.sort(key=lambda sighting: sighting.boxes["track_id"][0].as_py())
+        joined = description.joined(more := [sighting.describe(description) for sighting in seen])
+        self._sightings = {
+            noun: np.array([sighting.scores.get(i, 0.0) for i in joined.track_ids.tolist()])
+            for noun, sighting in sightings.items()
         }
         found = np.arange(len(joined.tracks)) >= len(description.tracks)
-        self.leaves = Leaves(joined, self.leaves.weights, scores, found)
+        self.leaves = Leaves(joined, self.leaves.weights, found)
         if seen:
             self.found[FOUND] = pa.concat_tables(each.boxes for each in seen).sort_by("frame")
             self.found[FOUND_VIEWS] = pa.concat_tables(

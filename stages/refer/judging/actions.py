@@ -4,7 +4,8 @@ import numpy as np
 
 from stages.common.boxes import Array, groups
 from stages.refer.judging.captions import other_actions
-from stages.refer.judging.looks import Features, Looks, margins, standing
+from stages.refer.judging.evidence import Features
+from stages.refer.judging.looks import Looks, margins, standing
 from stages.refer.judging.scene import Scene
 
 _CLOSELY, _CLOSE_VIEWS = 3, 60

@@ -1,5 +1,6 @@
 """The words that SigLIP is given for each question, and for its rivals."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -40,7 +41,7 @@ class Bearer:
     def caption(self, adjective: str = "") -> str:
         if not self.part:
             return f"{adjective} {self.noun}".strip()
-        return f"{self.noun} {self.part} {_with_article(f'{adjective} {self.thing}'.strip())}"
+        return f"{self.noun} {self.part} {with_article(f'{adjective} {self.thing}'.strip())}"
 
     @property
     def zone(self) -> str:
@@ -52,15 +53,20 @@ class Bearer:
     def noun_is_person(self) -> bool:
         return self.noun == "person"
 
+    @property
+    def is_garment(self) -> bool:
+        worn = self.worn if self.noun_is_person else None
+        return worn is not None and worn.role == "garment" and worn.worn_on != "other"
+
     def colour_captions(self) -> list[str]:
         """The nearest whose embeddings ship with rmot: twelve new captions would take a second."""
-        if self.worn and self.noun_is_person and self.worn.worn_on != "other":
+        if self.worn and self.is_garment:
             names = [name for name in _COLOURED_GARMENTS if name in self.worn.ancestors]
             usual = _USUAL_GARMENT.get(self.worn.worn_on or "", "clothing")
             name = names[0] if names and names[0] != "clothing" else usual
             return [wearing(name).caption(colour) for colour in COLOURS]
-        if self.part or not self.noun_is_person:
-            return [self.caption(colour) for colour in COLOURS]
+        if not self.noun_is_person:
+            return [Bearer(self.noun).caption(colour) for colour in COLOURS]
         return [wearing("clothing").caption(colour) for colour in COLOURS]
 
 
@@ -118,8 +124,18 @@ def standard_captions() -> Iterator[str]:
         yield from wearing(name).colour_captions()
 
 
-def _with_article(phrase: str) -> str:
-    if phrase.endswith(("s", "hair")) and not phrase.endswith("dress"):
+def gaits(actor: str) -> tuple[list[str], list[str]]:
+    """Captions of it on the move, and at rest."""
+    going, resting = ("walking", "running"), ("standing", "sitting", "lying down")
+    return [f"{actor} {gait}" for gait in going], [f"{actor} {gait}" for gait in resting]
+
+
+def bare(caption: str) -> str:
+    return re.sub(r"^(an?|the) ", "", caption)
+
+
+def with_article(phrase: str) -> str:
+    if phrase.endswith(("s", "hair", "people")) and not phrase.endswith(("ss", "us")):
         return phrase
     return f"{'an' if phrase[0] in 'aeiou' else 'a'} {phrase}"
 

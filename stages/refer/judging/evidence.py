@@ -19,7 +19,7 @@ WEIGHTS = Path(__file__).with_name("weights.json")
 SURE = 6.0
 """No geometric logit goes beyond this."""
 
-Features = Mapping[str, Array]
+Features = dict[str, Array]
 Weights = Mapping[str, Mapping[str, float]]
 """For each kind of leaf, the weight of each feature. "bias" is the feature that is always 1."""
 
@@ -39,6 +39,16 @@ def log_sigmoid(logits: Array) -> Array:
 
 
 @dataclass(frozen=True)
+class Question:
+    """What to ask about a picture of a track, for a second opinion."""
+
+    topic: str
+    text: str
+    timing: Array | None = None
+    """For each window, how well it shows what is asked about."""
+
+
+@dataclass(frozen=True)
 class Term:
     """One factor of a probability. Fitting needs to know what each was made from."""
 
@@ -47,6 +57,7 @@ class Term:
     rows: Array
     """For each window, its row of the features, or -1 where this factor does not count."""
     sign: int
+    questions: tuple[Question, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from stages.common.boxes import Array
 from stages.common.tracks.windows import sigmoid
 from stages.refer.judging.evidence import Evidence
 from stages.refer.judging.scene import Scene
@@ -31,8 +32,11 @@ class Explanation:
         reading: str,
         parts: list[tuple[str, Evidence]],
         verdict: Verdict,
+        found: Array,
     ) -> "Explanation":
-        best = np.argsort(-verdict.chances, kind="stable")[:_TRACKS_SHOWN]
+        hidden = found & (scene.best(parts[0][1].gate) < 0)  # Found for another sentence.
+        best = np.argsort(-verdict.chances, kind="stable")
+        best = best[~hidden[best]][:_TRACKS_SHOWN]
         windows, peaks = scene.windows, verdict.peaks[best]
         whole = scene.best(verdict.logits)[best]
         scores = sigmoid(np.column_stack([*(part.logits[peaks] for _, part in parts), whole]))

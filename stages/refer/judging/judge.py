@@ -1,5 +1,6 @@
 """Walking a sentence's tree: each node becomes evidence about every window."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import assert_never
 
@@ -9,7 +10,8 @@ from stages.common.boxes import Array
 from stages.common.tracks.windows import smooth_logits
 from stages.refer.judging import intervals, ranks
 from stages.refer.judging.evidence import SURE, Evidence, all_of, any_of
-from stages.refer.judging.leaves import Leaves, Question
+from stages.refer.judging.leaves import Leaves, Target
+from stages.refer.judging.measures import measure, motion, sequence
 from stages.refer.judging.places import PLACES
 from stages.refer.judging.relations import relate
 from stages.refer.language import spell, tree
@@ -28,11 +30,11 @@ _NEEDS_SITE = {
 
 
 class Judge:
-    """Judges one sentence."""
+    """Judges one sentence. `sightings` are the second look's scores, by noun and track."""
 
-    def __init__(self, leaves: Leaves) -> None:
-        self.leaves, self.scene = leaves, leaves.scene
-        self.unjudged: dict[str, None] = {}
+    def __init__(self, leaves: Leaves, sightings: Mapping[str, Array]) -> None:
+        self.leaves, self.scene, self._sightings = leaves, leaves.scene, sightings
+        self.unjudged: list[str] = []
         """The parts that could not be judged, each with the reason."""
 
     def parts(self, subject: Subject, among: Array | None = None) -> list[tuple[str, Evidence]]:
@@ -41,10 +43,10 @@ class Judge:
         so_far = self._noun(subject.noun, among, 1)
         parts = [(subject.noun, so_far)]
         for condition in sorted(subject.conditions, key=_turn):
-            question = Question(
+            target = Target(
                 subject.noun, among & (so_far.gate > 0) & (so_far.log_p > _HOPELESS), so_far
             )
-            parts.append((spell(condition), self._condition(condition, question, 1)))
+            parts.append((spell(condition), self._condition(condition, target, 1)))
             so_far = all_of([so_far, parts[-1][1]])
         return parts
 
@@ -58,63 +60,64 @@ class Judge:
         best = logits.max(initial=-SURE, where=held)
         return logits + held * (np.clip(_NEARLY_BEST - best, 0, None) if best > _FAINT else 0)
 
-    def _condition(self, node: Condition, question: Question, sign: int) -> Evidence:
+    def _condition(self, node: Condition, target: Target, sign: int) -> Evidence:
         """The evidence for a condition (1), or for its opposite (-1)."""
         scene, leaves = self.scene, self.leaves
         match node:
             case tree.Not(condition):
-                return self._condition(condition, question, -sign)
+                return self._condition(condition, target, -sign)
             case tree.And(parts) | tree.Or(parts):
-                each = [self._condition(part, question, sign) for part in parts]
+                each = [self._condition(part, target, sign) for part in parts]
                 return _joined(each, sign if isinstance(node, tree.And) else -sign)
             case tree.Is(subject):
-                inner = replace(question, noun=subject.noun)
+                inner = replace(target, noun=subject.noun)
                 each = [self._condition(part, inner, sign) for part in subject.conditions]
-                return _joined([self._noun(subject.noun, question.among, sign), *each], sign)
+                return _joined([self._noun(subject.noun, target.among, sign), *each], sign)
             case tree.Has(thing, how):
-                inner = replace(question, part=node)
+                inner = replace(target, part=node)
                 each = [self._condition(part, inner, sign) for part in thing.conditions]
-                boxed = self._related("holding", (thing,), question) if how != "wearing" else None
+                boxed = self._related("holding", (thing,), target) if how != "wearing" else None
                 return _joined(
-                    [self._seen(node, leaves.has(inner, boxed, sign), question), *each], sign
+                    [self._seen(node, leaves.has(inner, node, boxed, sign), target), *each], sign
                 )
             case tree.Colour(hue):
-                return self._seen(node, leaves.colour(question, hue, sign), question)
+                return self._seen(node, leaves.colour(target, hue, sign), target)
             case tree.Look(words):
-                return self._seen(node, leaves.look(question, words, sign), question)
+                return self._seen(node, leaves.look(target, words, sign), target)
             case tree.Setting(words):
-                return self._seen(node, leaves.setting(question, words, sign), question)
-            case tree.Action(words, target):
-                near = self._related("near", (target,), question) if target else None
-                return self._seen(node, leaves.action(question, words, near, sign), question)
-            case tree.Size(size) if question.part:
-                return self._condition(tree.Look(size), question, sign)
+                return self._seen(node, leaves.setting(target, words, sign), target)
+            case tree.Action(words, other):
+                near = self._related("near", (other,), target) if other else None
+                return self._seen(node, leaves.action(target, words, near, sign), target)
+            case tree.Size(size) if target.part:
+                return self._condition(tree.Look(size), target, sign)
             case tree.Size(size):
                 logits = ranks.sized(
-                    scene, 1 if size == "large" else -1, self.fits(question.so_far) > 0
+                    scene, 1 if size == "large" else -1, self.fits(target.so_far) > 0
                 )
-                return leaves.geometry("size", logits, sign, question)
+                return measure(leaves, "size", logits, sign)
             case tree.Place(where):
-                return leaves.geometry("place", PLACES[where](scene), sign, question)
+                leaf = "size" if where in ("near", "far") else "place"
+                return measure(leaves, leaf, PLACES[where](scene), sign)
             case tree.Motion(how):
-                if question.among.any() and not scene.motion.measured[question.among].any():
+                if target.among.any() and not scene.motion.measured[target.among].any():
                     return self._unjudged(node, "no two boxes of one thing could be compared")
-                return leaves.motion(question, how, sign)
-            case tree.Relation(link, others):
-                return leaves.relation(question, node, self._related(link, others, question), sign)
+                return motion(leaves, target, how, sign)
+            case tree.Relation():
+                return self._relation(node, target, sign)
             case tree.Rank():
                 return Evidence.exact(
-                    sign * ranks.ranked(scene, node, self.fits(question.so_far) > 0)
+                    sign * ranks.ranked(scene, node, self.fits(target.so_far) > 0)
                 )
             case tree.Count():
-                logits = ranks.counted(scene, node, self.fits(question.so_far) > 0)
-                return leaves.geometry("count", logits, sign, question)
+                logits = ranks.counted(scene, node, self.fits(target.so_far) > 0)
+                return measure(leaves, "count", logits, sign)
             case tree.During(unit="clock"):
                 return self._unjudged(node, "a time of day needs the video's clock")
             case tree.During():
                 return Evidence.exact(sign * intervals.during(scene, node))
             case tree.For() | tree.Always() | tree.Then():
-                return self._over_time(node, question, sign)
+                return self._over_time(node, target, sign)
             case tree.Speed() | tree.Bearing() | tree.InZone():
                 return self._unjudged(node, _NEEDS_SITE[type(node)])
             case tree.Unjudged(words, reason):
@@ -122,51 +125,62 @@ class Judge:
         assert_never(node)
 
     def _over_time(
-        self, node: tree.For | tree.Always | tree.Then, question: Question, sign: int
+        self, node: tree.For | tree.Always | tree.Then, target: Target, sign: int
     ) -> Evidence:
         scene, known = self.scene, len(self.unjudged)
         nodes = node.steps if isinstance(node, tree.Then) else filter(None, [node.condition])
-        steps = [self._condition(step, question, 1) for step in nodes]
+        steps = [self._condition(step, target, 1) for step in nodes]
         if len(self.unjudged) > known:
             return Evidence.exact(np.full(len(scene), -SURE))
         if isinstance(node, tree.Then):
-            return self.leaves.sequence(question, steps, sign)
+            return sequence(self.leaves, steps, sign)
         holds = (
             np.minimum(steps[0].logits + 1, steps[0].timing) if steps else np.full(len(scene), SURE)
         )
         if isinstance(node, tree.Always):
-            return self.leaves.geometry("always", intervals.always(scene, holds), sign, question)
+            return measure(self.leaves, "always", intervals.always(scene, holds), sign)
         lasting = Evidence.exact(sign * intervals.lasting(scene, holds, node.least, node.most))
         return all_of([lasting, *steps]) if sign > 0 else lasting
 
+    def _relation(self, node: tree.Relation, target: Target, sign: int) -> Evidence:
+        known = len(self.unjudged)
+        logits = self._related(node.link, node.others, target)
+        if len(self.unjudged) > known and (logits is None or sign < 0):
+            return Evidence.exact(np.full(len(self.scene), -SURE))
+        if logits is None:
+            return self.leaves.unboxed_landmark(target, node, sign)
+        if node.link in ("nearest", "farthest"):
+            return Evidence.exact(sign * logits)
+        return measure(self.leaves, "relation", logits, sign)
+
     def _related(
-        self, link: tree.Link, others: tuple[Subject, ...], question: Question
+        self, link: tree.Link, others: tuple[Subject, ...], target: Target
     ) -> Array | None:
         """Logits for each window, or None if the video has no such landmark."""
-        if not question.among.any():
+        if not target.among.any():
             return None
         landmarks = [self.fits(self._subject(other)) for other in others]
         if not (np.array(landmarks) > 0).any():
             return None
         ranking = link in ("nearest", "farthest")
-        fits = self.fits(question.so_far) > 0 if ranking else question.among
+        fits = self.fits(target.so_far) > 0 if ranking else target.among
         return relate(
             self.scene, link, fits, [np.where(each > 0, SURE, -SURE) for each in landmarks]
         )
 
     def _noun(self, noun: str, among: Array, sign: int) -> Evidence:
-        evidence, needs_pictures = self.leaves.noun(noun, among, sign)
+        evidence, needs_pictures = self.leaves.noun(noun, among, self._sightings, sign)
         if needs_pictures:
             self._unjudged(noun, _NO_PICTURES)
         return evidence
 
-    def _seen(self, node: Condition, evidence: Evidence, question: Question) -> Evidence:
-        if question.among.any() and not self.leaves.looks.seen.any():
+    def _seen(self, node: Condition, evidence: Evidence, target: Target) -> Evidence:
+        if target.among.any() and not self.leaves.looks.seen.any():
             self._unjudged(node, _NO_PICTURES)
         return evidence
 
     def _unjudged(self, node: Condition | str, reason: str) -> Evidence:
-        self.unjudged[f"{node if isinstance(node, str) else spell(node)}: {reason}"] = None
+        self.unjudged.append(f"{node if isinstance(node, str) else spell(node)}: {reason}")
         return Evidence.exact(np.full(len(self.scene), -SURE))
 
 

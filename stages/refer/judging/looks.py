@@ -19,9 +19,8 @@ from stages.common.tracks.colours import COLOURS, ZONES, unpack_colours
 from stages.common.tracks.description import EMBEDDING, Description
 from stages.common.tracks.views import embed_views
 from stages.refer.judging.captions import Bearer
+from stages.refer.judging.evidence import Features
 from stages.refer.language.tree import Hue
-
-Features = dict[str, Array]
 
 _CLEAR_PIXELS = 96
 _FARTHEST = 8.0
@@ -99,6 +98,9 @@ class Looks:
             "gain": each[:, wanted].max(1) - each.mean(1),
             "standing": standing(lead),
         }
+        if bearer.part and not bearer.is_garment:
+            own = margins(self.pooled[tracks], bearer.caption(hue), bearer.caption())
+            found["own gain"] = own["gain"]
         found["neutral pixels" if neutral else "vivid pixels"] = 6 * (share - 0.4)
         return self.trusted(tracks, found) | {hue: np.ones(len(tracks))}
 
@@ -130,8 +132,21 @@ def margins(embeddings: Array, caption: str, plain: str, rivals: Sequence[str] =
     found = {"level": (own + 5) / 2, "gain": own - base}
     if len(rivals):
         distinct = _embedded(tuple(rivals)) @ _embedded((caption,))[0] < _SYNONYM
-        found["odds"] = own - log_sum(caption_logits(embeddings, rivals)[:, distinct]) + 2
+        distinct &= [not _entails(caption, rival) for rival in rivals]
+        found |= against(own, caption_logits(embeddings, rivals)[:, distinct])
     return found
+
+
+def against(own: Array, rivals: Array) -> Features:
+    """From a caption's logit for each picture, and its rivals'."""
+    beaten_by = (rivals > own[:, None]).sum(1)
+    return {"odds": own - log_sum(rivals) + 2, "rank": np.log(3 / (0.5 + beaten_by))}
+
+
+def _entails(caption: str, rival: str) -> bool:
+    """Whether one only adds words to the other, as "jumping on a bed" does to "jumping"."""
+    own, other = (set(text.split()) - {"a", "an", "the", "something"} for text in (caption, rival))
+    return own <= other or other <= own
 
 
 def standing(values: Array) -> Array:

@@ -10,7 +10,8 @@ from stages.common.kinds import Kind, children, kinds, senses
 from stages.common.models.encoders import SIGLIP_BIAS
 from stages.common.models.kind_space import kind_space, log_sum
 from stages.common.models.vocabulary import UNNAMED
-from stages.refer.judging.looks import Features, Looks, margins, standing
+from stages.refer.judging.evidence import Features
+from stages.refer.judging.looks import Looks, against, margins, standing
 from stages.refer.judging.scene import Scene
 
 ANYTHING = "thing"
@@ -160,7 +161,7 @@ def _sort(looks: Looks, tracks: Array, wanted: Kind, leaf: str) -> Features:
     found = margins(looks.pooled[tracks], wanted.caption, whole.caption)
     found["standing"] = standing(found["gain"])
     if rivals:
-        found["odds"] = best - log_sum(looks.logits(tracks, [kind.caption for kind in rivals])) + 1
+        found |= against(best, looks.logits(tracks, [kind.caption for kind in rivals]))
     return looks.trusted(tracks, found)
 
 

@@ -18,7 +18,7 @@ _CORNER, _EDGE = 0.45, 0.08
 
 def _side(scene: Scene, sign: int) -> Array:
     lanes = 2 * (sign * scene.motion.position[:, 0] - _HALF_LANE)
-    return np.where(scene.in_traffic, lanes, _SLOPE * sign * (scene.across - 0.5))
+    return np.where(scene.in_traffic, lanes, _SLOPE * (sign * (scene.across - 0.5) - 0.02))
 
 
 def _centre(scene: Scene) -> Array:

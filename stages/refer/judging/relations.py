@@ -25,7 +25,7 @@ def _touching(pairs: Pairs) -> Array:
 
 def _on(pairs: Pairs, sign: int) -> Array:
     """Resting on (1) the landmark, or having it rest on top (-1). Touching is enough."""
-    touch = 8 * (1.05 - np.abs(pairs.offset / pairs.reach)).min(1)
+    touch = 8 * ([0.75, 1.05] - np.abs(pairs.offset / pairs.reach)).min(1)
     higher = 8 * (0.25 - sign * pairs.offset[:, 1] / pairs.reach[:, 1])
     return np.minimum.reduce([touch, higher, together(pairs) + 1])
 

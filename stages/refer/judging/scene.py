@@ -10,7 +10,7 @@ from stages.common.tracks.description import Description
 from stages.common.tracks.track_boxes import focal_length
 from stages.common.tracks.windows import window_frames
 
-_SHAKY = 0.1
+_FIXED, _SHAKY = 0.004, 0.1
 """Focal lengths a second."""
 
 
@@ -84,7 +84,8 @@ class Scene:
     @cached_property
     def shaky(self) -> Array:
         """From 0 to 1: how far the camera's own motion may have upset each measure."""
-        return (self.mean(self.motion.camera_flow) / _SHAKY).clip(0, 1)[self.owners]
+        flow = self.mean(self.motion.camera_flow).clip(_FIXED, _SHAKY)[self.owners]
+        return np.log(flow / _FIXED) / np.log(_SHAKY / _FIXED)
 
     @cached_property
     def speed(self) -> Array:

@@ -1,8 +1,4 @@
-"""From a subject's evidence to each track's chance of being meant, and when.
-
-Someone who asks expects that the thing may be there, and may not. So a track is judged by its own
-evidence, against the other tracks of its video, and by the whole phrase as one caption.
-"""
+"""From a subject's evidence to each track's chance of being meant, and when."""
 
 from dataclasses import dataclass
 
@@ -10,18 +6,16 @@ import numpy as np
 
 from stages.common.boxes import Array, iou
 from stages.common.tracks.windows import smooth_logits
-from stages.refer.judging.evidence import SURE, Evidence, weigh
+from stages.refer.judging.contest import verdict_features
+from stages.refer.judging.evidence import SURE, Evidence, Features, weigh
 from stages.refer.judging.leaves import Leaves
-from stages.refer.judging.looks import Features, margins
-from stages.refer.judging.nouns import noun_caption
+from stages.refer.judging.review import review
 from stages.refer.judging.scene import Scene
 from stages.refer.language.tree import Subject
 
 _HOPELESS = -5.0
 _SCRAP_SECONDS = 0.2
 _SAME_BOX = 0.6
-_RIVALS = 200
-"""Only so many of the likeliest tracks are checked for being there at the same time."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +28,9 @@ class Verdict:
     """For each track, the log-odds that it is meant."""
     peaks: Array
     """For each track, the window in which it fits best."""
-    candidates: Array
-    features: Features
-    """Of the candidates, which are the tracks that nothing rules out."""
+    steps: dict[str, tuple[Array, Features]]
+    """The tracks and features of the "verdict", on those that nothing rules out, and of the
+    "review", on those in doubt."""
 
 
 def decide(leaves: Leaves, subject: Subject, evidence: Evidence) -> Verdict:
@@ -48,44 +42,24 @@ def decide(leaves: Leaves, subject: Subject, evidence: Evidence) -> Verdict:
     peaks = np.lexsort([-merit, scene.owners])[scene.starts]
     odds = own[peaks]
     candidates = np.flatnonzero((gate[peaks] >= 0) & (odds > _HOPELESS) & ~_scraps(scene))
-    chances, features = np.minimum(odds, _HOPELESS), {}
+    chances, steps = np.minimum(odds, _HOPELESS), {}
     if len(candidates):
-        features = _contest(leaves, subject, odds, candidates)
+        features = verdict_features(leaves, subject, evidence, odds, peaks, candidates)
         chances[candidates] = weigh(leaves.weights, "verdict", features)
-        chances = _without_doubles(scene, chances.clip(-2 * SURE, SURE))
+        steps["verdict"] = candidates, features
+    if "review" in leaves.weights:  # It is left out while the steps before it are fitted.
+        doubtful, features = review(leaves, evidence, chances, peaks, subject.number)
+        if len(doubtful):
+            chances[doubtful] = weigh(leaves.weights, "review", features)
+            steps["review"] = doubtful, features
+    chances = _without_doubles(scene, chances.clip(-2 * SURE, SURE))
     # A track that is meant matches while its changing parts hold, or else while they come nearest.
     timing = np.where(gate < 0, -SURE, timing)
     best = scene.best(timing)
     timing = timing - np.minimum(best - 0.5, 0)[scene.owners] * (best <= 0)[scene.owners]
     scale = np.maximum(chances / np.maximum(scene.best(timing), 0.1), 1)
     logits = np.minimum(chances[scene.owners], timing * scale[scene.owners])
-    return Verdict(logits.clip(-2 * SURE, SURE), timing, chances, peaks, candidates, features)
-
-
-def _contest(leaves: Leaves, subject: Subject, odds: Array, tracks: Array) -> Features:
-    scene, looks, own = leaves.scene, leaves.looks, odds[tracks].clip(max=4)
-    whole, lead = np.zeros((2, len(tracks)))
-    seen, plain = looks.seen[tracks], noun_caption(subject.noun)
-    features = {}
-    if seen.any() and subject.caption and subject.caption not in (subject.noun, plain):
-        found = margins(looks.pooled[tracks], subject.caption, plain)
-        features = {f"caption {name}": values.clip(-6, 6) * seen for name, values in found.items()}
-        whole = found["level"] * seen
-        lead = (whole - whole[own > own.max() - 2].max()).clip(-3, 0) * seen
-    merit = own + whole
-    begins, ends = (times[tracks] for times in scene.lifetimes)
-    top = np.argsort(-merit, kind="stable")[:_RIVALS]
-    at_once = (begins[:, None] < ends[top] - 0.5) & (begins[top] < ends[:, None] - 0.5)
-    behind = (merit - np.where(at_once, merit[top], -np.inf).max(1)).clip(-4, 0)
-    number = subject.number
-    return features | {
-        "own": own,
-        number: np.ones(len(tracks)),
-        f"behind the best, {number}": (own - own.max()).clip(-4, 0),
-        f"behind a rival, {number}": behind,
-        f"caption behind, {number}": lead,
-        "doubt": (own.max() - np.full(len(tracks), 1.0)).clip(-4, 0),
-    }
+    return Verdict(logits.clip(-2 * SURE, SURE), timing, chances, peaks, steps)
 
 
 def _scraps(scene: Scene) -> Array:

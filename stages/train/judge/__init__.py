@@ -1,8 +1,8 @@
 """Fitting the default judge's weights to sentences whose right tracks are known.
 
 A track's probability is a product of logistic leaves, so the leaves are fitted together, from
-answers to whole sentences alone. The verdict is then one more logistic regression. Both are drawn
-towards `prior.json`, which holds what one would guess with no data.
+answers to whole sentences alone. The verdict and the review are then logistic regressions. All are
+drawn towards `prior.json`, which holds what one would guess with no data.
 """
 
 import json
@@ -15,12 +15,13 @@ import numpy as np
 from stages.common.boxes import Array
 from stages.refer.inquiry import Inquiry, Judged
 from stages.refer.judging.evidence import Weights
+from stages.refer.judging.measures import facing_features
 from stages.refer.judging.motions import course
 from stages.refer.judging.scene import Scene
 from stages.train.judge.regression import Factors, fit_product
 
 PRIOR: Weights = json.loads(Path(__file__).with_name("prior.json").read_bytes())
-_PULL = {"leaves": 4.0, "verdict": 4.0}
+_PULL = 8.0
 """The ridge penalty, in sentences."""
 
 Targets = Callable[[int, Scene, Array], tuple[Array, Array]]
@@ -40,11 +41,9 @@ class Lesson:
 def leaf_factors(lesson: Lesson, weights: Weights) -> Factors:
     """What each candidate's probability is made of, in the window where it fits best."""
     factors = Factors()
-    for judged, right, counts in _candidates(lesson, weights):
-        rows, peaks = (
-            factors.add_examples(right, counts),
-            judged.verdict.peaks[judged.verdict.candidates],
-        )
+    for judged, right, counts in _candidates(lesson, weights, "verdict"):
+        rows = factors.add_examples(right, counts)
+        peaks = judged.verdict.peaks[judged.verdict.steps["verdict"][0]]
         for term in (term for _, part in judged.parts for term in part.terms):
             own = term.rows[peaks]
             features = {name: values[own[own >= 0]] for name, values in term.features.items()}
@@ -52,27 +51,26 @@ def leaf_factors(lesson: Lesson, weights: Weights) -> Factors:
     return factors
 
 
-def verdict_factors(lesson: Lesson, weights: Weights) -> Factors:
+def step_factors(lesson: Lesson, weights: Weights, step: str) -> Factors:
+    """The features of the "verdict" or of the "review"."""
     factors = Factors()
-    for judged, right, counts in _candidates(lesson, weights):
-        factors.add(factors.add_examples(right, counts), "verdict", judged.verdict.features, 1)
+    for judged, right, counts in _candidates(lesson, weights, step):
+        factors.add(factors.add_examples(right, counts), step, judged.verdict.steps[step][1], 1)
     return factors
 
 
-def fit_leaves(factors: Iterable[Factors], weights: Weights) -> Weights:
-    return {**weights, **fit_product(list(factors), PRIOR, _PULL["leaves"])}
-
-
-def fit_verdict(factors: Iterable[Factors], weights: Weights) -> Weights:
-    return {**weights, **fit_product(list(factors), PRIOR, _PULL["verdict"])}
+def refit(factors: Iterable[Factors], weights: Weights) -> Weights:
+    return {**weights, **fit_product(list(factors), PRIOR, _PULL)}
 
 
 def fit(lessons: Sequence[Lesson], rounds: int = 2) -> Weights:
     """Each round chooses every "or" and every best window again, by the last round's weights."""
     weights: Weights = {**PRIOR, "from behind": fit_facing(lessons)}
     for _ in range(rounds):
-        weights = fit_leaves((leaf_factors(lesson, weights) for lesson in lessons), weights)
-    return fit_verdict((verdict_factors(lesson, weights) for lesson in lessons), weights)
+        weights = refit((leaf_factors(lesson, weights) for lesson in lessons), weights)
+    for step in ("verdict", "review"):
+        weights = refit((step_factors(lesson, weights, step) for lesson in lessons), weights)
+    return weights
 
 
 def fit_facing(lessons: Sequence[Lesson]) -> dict[str, float]:
@@ -81,17 +79,19 @@ def fit_facing(lessons: Sequence[Lesson]) -> dict[str, float]:
     for lesson in lessons:
         leaves = lesson.inquiry.leaves
         onward = leaves.scene.mean(course(leaves.scene).real)
-        for tracks, features in leaves.facing_features(np.abs(onward) > 0.6):
+        for tracks, features in facing_features(leaves, np.abs(onward) > 0.6):
             rows = factors.add_examples(onward[tracks] > 0, np.ones(len(tracks)))
             factors.add(rows, "from behind", features, 1)
     return fit_product([factors], PRIOR, 1.0)["from behind"]
 
 
-def _candidates(lesson: Lesson, weights: Weights) -> Iterator[tuple[Judged, Array, Array]]:
+def _candidates(
+    lesson: Lesson, weights: Weights, step: str
+) -> Iterator[tuple[Judged, Array, Array]]:
     leaves = lesson.inquiry.leaves
-    leaves.weights = weights
+    leaves.weights = {k: v for k, v in weights.items() if k != "review" or step == "review"}
     for number, query in enumerate(lesson.inquiry.queries):
-        if len(query.subjects) == 1:
-            (judged,), _ = lesson.inquiry.judge(query)
-            right, counts = lesson.targets(number, leaves.scene, judged.verdict.timing > 0)
-            yield judged, right[judged.verdict.candidates], counts[judged.verdict.candidates]
+        judged = lesson.inquiry.judge(query)[0]
+        if len(judged) == 1 and step in (verdict := judged[0].verdict).steps:
+            right, counts = lesson.targets(number, leaves.scene, verdict.timing > 0)
+            yield judged[0], right[verdict.steps[step][0]], counts[verdict.steps[step][0]]

@@ -164,7 +164,6 @@ def test_a_track_whose_answer_depends_on_an_unjudged_part_does_not_match(tracks)
     assert all(unjudged(made.with_name("scores.parquet")).values())
 
 
-@pytest.mark.xfail(reason="a landmark that cannot be judged is taken to be absent")
 def test_nor_does_one_that_depends_on_an_unjudged_landmark(tracks):
     made = tracks(("car", 900, 300, *CAR), ("person", 820, 290, *PERSON))
     sentence = "a person who is not next to a stolen car"

@@ -52,7 +52,6 @@ def test_kinds_places_motions_and_relations_before_a_fixed_camera(square):
     assert answers(square, expected, frame=40) == expected
 
 
-@pytest.mark.xfail(reason="boxes that barely touch are taken for one resting on the other")
 def test_standing_beside_a_bicycle_is_not_being_on_it(square):
     assert answers(square, ["a person on a bicycle"]) == {"a person on a bicycle": []}
 

@@ -79,7 +79,6 @@ def test_a_look_that_was_missed_is_named_and_taken_later(rmot):
     assert "s.parquet is up to date" in rmot(*command, "--video", "moved.mp4").err
 
 
-@pytest.mark.xfail(reason="found tracks serve as parts for sentences that did not seek them")
 @pytest.mark.usefixtures("here")
 def test_a_noun_that_another_sentence_looked_for_changes_nothing():
     sentence = "a bicycle with a wheel"

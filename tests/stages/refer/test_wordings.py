@@ -93,7 +93,7 @@ def motorway(rmot, data, tmp_path_factory):
     "sentence",
     [
         "vehicles that stop",
-        pytest.param("cars turning left", marks=pytest.mark.xfail(reason="paths far off wobble")),
+        "cars turning left",
         "a car in the river",
     ],
 )
