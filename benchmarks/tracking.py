@@ -87,14 +87,16 @@ def peer_deepsort(case: Case) -> Tracks:
 def ours(name: str, data: Path, case: Case) -> Tracks:
     tracker, *switches = name.split("+")
     settings = TrackSettings(tracker, **{k: v for s in switches for k, v in _SWITCHES[s].items()})
-    detections = case.detections
+    extra: dict[str, Any] = {}
     if "camera" in switches:
-        detections = replace(detections, motion=published_motion(data, case.sequence))
+        extra["motion"] = published_motion(data, case.sequence)
     if "looks" in switches:
-        detections = replace(detections, looks=stand_in_looks(case).__getitem__)
+        extra["looks"] = stand_in_looks(case).__getitem__
+    case = replace(case, raw=replace(case.raw, **extra))
     if tracker == "offline":
-        return track_offline(detections, settings)
-    return recipes.track_by(getattr(recipes, tracker.upper()), detections, settings)
+        return case.tracked(partial(track_offline, settings=settings))
+    recipe = getattr(recipes, tracker.upper())
+    return case.tracked(partial(recipes.track_by, recipe, settings=settings))
 
 
 def figures(name: str, data: Path) -> dict[str, Any]:

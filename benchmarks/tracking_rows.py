@@ -1,6 +1,6 @@
 """The rows of the tracker table: public detections of sequences with known tracks."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -16,6 +16,7 @@ from stages.datasets.box_text import KITTI, MOT, XYXY, Layout, read_boxes
 from stages.datasets.rules import counted
 from stages.datasets.scoring import pool, score
 from stages.track.arrays import Detections, Tracks
+from stages.track.duplicates import Duplicates
 from stages.track.reading import fit_scores
 
 FIRST_HELD_OUT_DANCE = "dancetrack0041"
@@ -41,8 +42,20 @@ class Case:
 
     @property
     def detections(self) -> Detections:
-        """As `rmot track` reads them."""
+        """With the scores that `rmot track` gives them."""
         return replace(self.raw, scores=fit_scores(self.raw.scores)(self.raw.scores))
+
+    def tracked(self, tracker: Callable[[Detections], Tracks]) -> Tracks:
+        """As `rmot track` does it: without duplicate boxes, and linking by confused classes."""
+        found = self.detections
+        columns = {"frame": found.frames, "score": self.raw.scores, **box_columns(found.boxes)}
+        table = pa.table(columns | {"label": pa.array(self.names).take(found.labels)})
+        duplicates = Duplicates.among([table])
+        kinds = duplicates.labels(table).dictionary_encode().indices.to_numpy()
+        rows = np.flatnonzero(duplicates.kept(table))
+        looks = (lambda some: found.looks(rows[some])) if found.looks else None
+        tracks = tracker(replace(replace(found, labels=kinds).take(rows), looks=looks))
+        return replace(tracks, rows=rows[tracks.rows])
 
     def of_class(self, name: str) -> "Case":
         labels = np.array(self.names)[self.raw.labels]

@@ -40,6 +40,7 @@ class FrameFolder(Video):
         self._stamps = _timestamps(labels) if labels else None
         if labels and self._stamps is None:
             values = np.array(labels, dtype=np.int64)
+            base = base and min(base, int(values[0]))  # CVAT numbers the images in img1 from 0.
             first_frame = next(n for n in (first_frame, base, int(values[0])) if n is not None)
             self.numbers = _check_numbers(path, values - first_frame, first_frame)
         else:

@@ -50,9 +50,9 @@ def names_for(classes: Sequence[str], vocabulary: Sequence[str]) -> list[str]:
     for wanted in classes:
         if wanted.casefold() not in forms:
             close = get_close_matches(wanted.casefold(), vocabulary, 1, cutoff=0.75)
-            hint = f'Use its name "{close[0]}", or find' if close else "Find"
+            hint = f'Use its name "{close[0]}", or leave' if close else "Leave"
             raise UsageError(
-                f'The detector was never taught "{wanted}". {hint} any kind of thing with '
-                "--model siglip-boxes."
+                f'The detector was never taught "{wanted}". {hint} out --classes and ask for it '
+                f'in a sentence: -q "{wanted}".'
             )
     return [forms[wanted.casefold()] for wanted in classes]

@@ -97,7 +97,7 @@ def test_a_stopped_run_resumes_with_the_same_result(tmp_path, squares):
 
 def test_a_class_that_was_never_taught_is_refused_before_the_work(tmp_path, squares):
     video = square_video(tmp_path / "a.mp4", [50])
-    with pytest.raises(UsageError, match=r'never taught "forklift".*siglip-boxes'):
+    with pytest.raises(UsageError, match=r'never taught "forklift".*-q "forklift"'):
         detect(video, tmp_path / "d", DetectSettings(classes=("Cars", "forklift")))
     assert not squares.calls
 
