@@ -16,6 +16,7 @@ from stages.common.boxes import Array, iou
 from stages.common.media import open_video
 from stages.common.models.network import Network, compile_network, convert, torch_network
 from stages.detect import detr
+from stages.detect.quantise import quantise
 
 FRAMES = range(10, 263, 50)
 """From the half of MOT17-09 that is for tuning."""
@@ -33,7 +34,8 @@ def runtimes(example: Array) -> Iterator[tuple[str, Network]]:
     converted = convert(module, [example], [example.shape])
     yield "openvino_fp32", compile_network(converted, INFERENCE_PRECISION_HINT="f32")
     yield "openvino", compile_network(converted)
-    yield "openvino_int8", detr.network()
+    quantise(converted, json.loads(detr.CEILINGS.read_bytes()))
+    yield "openvino_int8", compile_network(converted)
     yield "torch_bf16", torch_network(module)
     yield "torch_compile", torch_network(torch.compile(module))
 

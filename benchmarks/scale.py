@@ -22,8 +22,9 @@ from benchmarks.data import locate
 _ASK = "-q cars -q white_cars -q moving_people -q the_first_person -q people_on_the_left"
 _TABLES = {
     "track": "track detections.parquet -o tracks.parquet",
-    "refer": f"refer tracks.parquet {_ASK} -o scores.parquet",
-    "kitti": f"refer tracks.parquet {_ASK} --model kitti -o kitti.parquet",
+    "describe": "describe tracks.parquet -o described.parquet",
+    "refer": f"refer described.parquet {_ASK} -o scores.parquet",
+    "kitti": f"refer described.parquet {_ASK} --model kitti -o kitti.parquet",
     "calibrate": "calibrate kitti.parquet -o calibrated.parquet",
     "count": "count scores.parquet --line gate=384,0,384,1080",
     "export": "export tracks.parquet --format mot -o tracks.txt",

@@ -15,7 +15,8 @@ from schemas.artifact import Artifact
 from stages.common.boxes import boxes_of, groups, iou
 from stages.common.models.encoders import embed_images
 from stages.common.tracks.crops import crop_features
-from stages.detect import DetectSettings, detect, detr, key_frames
+from stages.detect import DetectSettings, attention, detect, detr, key_frames
+from stages.detect.wake import Waker
 from stages.track import track
 
 Figures = dict[str, dict[str, float]]
@@ -30,18 +31,22 @@ def _detect(clip: Path, folder: Path, settings: DetectSettings) -> tuple[float, 
 def key_intervals(data: Path, scratch: Path) -> Figures:
     """On the half of MOT17-09 that is for tuning."""
     figures: Figures = {}
-    for name, interval in {"all": 0, "short": 0.15, "default": 0.3, "long": 0.6}.items():
+    for name, interval in {"all": 0, "short": 0.2, "default": 0.4, "long": 0.8}.items():
         settings = DetectSettings(key_interval=interval, end=FIRST_HALF.stop / 30 - 0.001)
         seconds, boxes = _detect(data / "clips/MOT17-09.mp4", scratch / name, settings)
-        tracks = Artifact.open(track(boxes.path, scratch / name / "tracks.parquet")).read()
-        figures[name] = {"seconds": seconds, "HOTA": hota(data, tracks, FIRST_HALF)}
+        figures[name] = {"seconds": seconds, "HOTA": _hota(data, boxes)}
         figures[name]["ratio"] = figures["all"]["seconds"] / seconds
     return figures
 
 
+def _hota(data: Path, boxes: Artifact) -> float:
+    tracks = track(boxes.path, boxes.path.with_name("tracks.parquet"))
+    return hota(data, Artifact.open(tracks).read(), FIRST_HALF)
+
+
 def _overlap(reference: pa.Table, other: pa.Table) -> float:
     """The mean best IoU of the reference's sure boxes with the other's."""
-    sure = reference.filter(reference["score"].to_numpy() > 0.5)
+    sure = reference.filter(reference["score"].to_numpy() > 0.7)
     ours, theirs = groups(sure["frame"].to_numpy()), other["frame"].to_numpy()
     a, b = boxes_of(sure), boxes_of(other)
     best = [iou(a[rows], b[theirs == frame]).max(1, initial=0) for frame, rows in ours.items()]
@@ -52,11 +57,16 @@ def switches(data: Path, scratch: Path) -> Figures:
     """Each against the detect stage without it, on the car park."""
     clip, figures = data / "clips/car-detection.mp4", {}
     seconds, boxes = _detect(clip, scratch / "with", DetectSettings())
-    for name, off in {"is_still": lambda *_: False, "_ahead": iter}.items():
-        with patch.object(key_frames, name, off):
+    offs = {
+        "sleep": patch.object(Waker, "needs_detector", lambda *_: True),
+        "attention": patch.object(attention, "_CALM", np.inf),
+        "ahead": patch.object(key_frames, "_ahead", iter),
+    }
+    for name, off in offs.items():
+        with off:
             without, reference = _detect(clip, scratch / name, DetectSettings())
         overlap = _overlap(reference.read(), boxes.read())
-        figures[name.strip("_")] = {"ratio": without / seconds, "iou": overlap}
+        figures[name] = {"ratio": without / seconds, "iou": overlap}
     return figures
 
 

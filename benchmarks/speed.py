@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from benchmarks import plain_script
 from benchmarks.bench import RMOT
 from benchmarks.data import locate
+from benchmarks.still_camera import write_still_camera
 from schemas.artifact import Artifact
 from stages.common.media import open_video
 from stages.datasets import open_dataset
@@ -23,6 +24,7 @@ from stages.datasets.scoring import pool, score
 
 FIRST_HALF, SECOND_HALF = range(263), range(263, 525)
 ASK = ("-q", "the red car", "-q", "white cars", "-q", "a person on a bicycle")
+_PEOPLE = ("-q", "people in black")
 _COLOURS = ("red", "white", "black", "silver", "blue")
 _KINDS = ("car", "truck", "van", "vehicle")
 _DOINGS = ("on the left", "on the right", "moving up", "that is parked", "turning left")
@@ -49,7 +51,7 @@ def hota(data: Path, tracks: pa.Table, part: range) -> float:
 
 def against_the_script(data: Path, scratch: Path, cache: Path) -> dict[str, dict[str, float]]:
     clip = data / "clips/MOT17-09.mp4"
-    video, ask = open_video(clip), ("run", clip, "-q", "people in black", "--no-render")
+    video, ask = open_video(clip), ("run", clip, *_PEOPLE, "--no-render")
     ours = timed(*ask, "-o", scratch)
     theirs = plain_script.seconds_per_frame(video, samples=6) * len(video.numbers)
     timed(*ask, "-o", scratch, "--start", SECOND_HALF.start / video.source.rate - 0.001)
@@ -64,11 +66,26 @@ def against_the_script(data: Path, scratch: Path, cache: Path) -> dict[str, dict
 
 
 def against_the_clock(data: Path, scratch: Path) -> dict[str, dict[str, float]]:
-    clip = data / "clips/car-detection.mp4"
-    source = open_video(clip).source
-    playing = (source.frame_count or 0) / source.rate
-    run = ("run", clip, "-o", scratch)
-    refer = ("refer", scratch / "car-detection/tracks.parquet", "-o", scratch / "new.parquet")
+    """First runs, with pictures."""
+    cars = data / "clips/car-detection.mp4"
+    runs = {
+        "cars": (cars, ASK),
+        "people": (data / "clips/MOT17-09.mp4", _PEOPLE),
+        "still": (write_still_camera(cars, scratch / "still.mp4"), ("-q", "the white car")),
+    }
+    figures = {}
+    for name, (clip, ask) in runs.items():
+        seconds = timed("run", clip, *ask, "-o", scratch)
+        boxes = Artifact.open(scratch / clip.stem / "detections.parquet")
+        playing = boxes.facts["frames"]["stop"] / boxes.source.rate
+        figures[name] = {"seconds": seconds, "ratio": playing / seconds}
+    return figures
+
+
+def further_sentences(data: Path, scratch: Path) -> dict[str, dict[str, float]]:
+    """About the car park, which has been run in `scratch`."""
+    run = ("run", data / "clips/car-detection.mp4", "-o", scratch)
+    refer = ("refer", scratch / "car-detection/described.parquet", "-o", scratch / "new.parquet")
     mixes = [" ".join(words) for words in product(_COLOURS, _KINDS, _DOINGS)]
     details = [" ".join(words) for words in product(_STATES, _PARTS)]
 
@@ -76,7 +93,6 @@ def against_the_clock(data: Path, scratch: Path) -> dict[str, dict[str, float]]:
         return timed(*refer, *(f"--query={opening} {ending}" for ending in endings))
 
     seconds = {
-        "first": timed(*run, *ASK),
         "again": timed(*run, *ASK),
         "run_new": timed(*run, "-q", "a silver car going down"),
         "one": timed(*refer, "-q", "the black car on the left"),
@@ -85,16 +101,20 @@ def against_the_clock(data: Path, scratch: Path) -> dict[str, dict[str, float]]:
         "hundred": hundred("the", mixes),
         "hundred_unseen": hundred("the car with a", details),
     }
-    return {name: {"seconds": value, "ratio": playing / value} for name, value in seconds.items()}
+    return {name: {"seconds": value} for name, value in seconds.items()}
 
 
 def main(data: Path, output: Path) -> None:
     with TemporaryDirectory() as warm, TemporaryDirectory() as scratch:
         os.environ["RMOT_CACHE"] = warm  # So that no sentence has been read before.
         # Download and convert the models, which happens once on a machine.
-        timed("run", data / "clips/highway.mp4", *ASK, "--end", 0.1, "-o", warm)
+        timed("run", data / "clips/highway.mp4", *ASK, "--end", 1, "-o", warm)
+        timed(
+            "run", data / "clips/highway.mp4", "-q", "a car with a ladder", "--end", 1, "-o", warm
+        )
         figures = against_the_clock(data, Path(scratch))
-        figures |= against_the_script(data, Path(scratch), output.parent)
+        figures |= further_sentences(data, Path(scratch))
+        figures |= against_the_script(data, Path(scratch, "script"), output.parent)
     output.write_text(json.dumps(figures, indent=1))
 
 

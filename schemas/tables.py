@@ -19,7 +19,7 @@ CROP = pa.field(
     "crop", pa.struct([*((name, pa.int32()) for name in BOX), ("sharpness", pa.float32())])
 )
 """The part of the frame around a box that `detect` kept as a picture. Null for most boxes."""
-STRIPES = pa.field("stripes", pa.binary())
+STRIPES = pa.field("stripes", pa.list_(pa.uint8()))
 """The colours of a box from top to bottom, in the frames that the detector saw."""
 _LIFTED = [
     *(pa.field(name, pa.float32()) for name in ("x", "y", "z", "dx", "dy", "dz")),

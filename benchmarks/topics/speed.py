@@ -13,4 +13,4 @@ def timed(script: str, bench: Bench) -> Figures:
     return bench.script(script, bench.data, OUTPUT)
 
 
-ROWS = {name: partial(timed, name) for name in ("speed", "shortcuts", "scale", "runtimes")}
+ROWS = {name: partial(timed, name) for name in ("speed", "reads", "shortcuts", "scale", "runtimes")}

@@ -15,7 +15,9 @@ from stages.common.models.vocabulary import names_for
 from stages.detect.adapters import load_detector, model_refs
 from stages.detect.detector import Request
 
-VERSION = 3
+VERSION = 4
+_LOOK_VERSION = 3
+"""Raised when the detector's answer for some part of a frame changes."""
 _NO_NAME = "N/A"
 """What transformers' settings call a class that was never taught."""
 
@@ -61,11 +63,13 @@ def detect(video: Path, output: Path, settings: DetectSettings | None = None) ->
     vocabulary = [name for name in dict.fromkeys(detector.names) if name != _NO_NAME]
     if not detector.open_vocabulary:
         names_for(settings.classes, vocabulary)
-    identity = [VERSION, source.pixels_key, [asdict(model) for model in models]]
+    identity = [_LOOK_VERSION, source.pixels_key, [asdict(model) for model in models]]
     store = Cache(output.parent, "boxes", [*identity, detector.names, settings.threshold])
     # Frames with no rate may be any time apart.
     stride = max(round(settings.key_interval * (source.fps or 0)), 1)
     tables = first_pass(footage, part, detector, stride, store, output.parent)
+    if least := settings.threshold:  # The detector has applied it, but not to what only moved.
+        tables = (table.filter(table["score"].to_numpy() >= least) for table in tables)
     facts: Facts = {
         "vocabulary": vocabulary,
         "open_vocabulary": detector.open_vocabulary,

@@ -6,7 +6,7 @@ in view is large. Every few looks it sees the whole frame as usual.
 
 import numpy as np
 
-from stages.common.boxes import Array, areas, at_edge, sizes
+from stages.common.boxes import Array, areas, at_edge, intersections, sizes
 from stages.detect.detector import Found
 from stages.detect.looker import Aperture
 from stages.detect.span import Span
@@ -40,6 +40,14 @@ class Attention:
             return self._whole
         self._note_small(span.movers)
         return self._around(span, np.vstack([self._before, self._boxes, news, span.movers]))
+
+    def second_opinion(self, aperture: Aperture, found: Found, news: Array) -> Aperture | None:
+        """With little around it, the detector may lose a thing that is plainly still there."""
+        lost = not len(found.boxes) and intersections(self._boxes, news).any()
+        if not lost or aperture.part == self._whole.part:
+            return None
+        width, height = (round(side * _COARSE) for side in self._whole.size)
+        return Aperture(self._whole.part, (width, height))
 
     def between(self, span: Span) -> Aperture:
         """For the frames before a key frame that the detector has seen."""

@@ -41,6 +41,11 @@ class Changes(NamedTuple):
     drift: Array
     """The 2x3 map from those to the frame's own pixels."""
 
+    @property
+    def side(self) -> int:
+        """The longer one."""
+        return int(max(self.image.shape))
+
     def in_frame(self, boxes: Array) -> Array:
         return (boxes.reshape(-1, 2) @ self.drift[:, :2].T + self.drift[:, 2]).reshape(-1, 4)
 

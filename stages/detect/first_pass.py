@@ -69,14 +69,14 @@ class _Rows:
 
     def _clear(self) -> None:
         self._numbers, self._crops = [np.empty((0, 9))], list[dict | None]()
-        self._stripes = list[bytes | None]()
+        self._stripes = list[list[int] | None]()
 
     def add(self, span: Span, snapper: Snapper) -> None:
         for seen in span.frames:
             rows = _visible(seen)
             boxes, nothing = rows[:, :4], [None] * len(rows)
             self._crops += snapper.crops(span, boxes, rows[:, 4]) if seen is span.key else nothing
-            self._stripes += map(bytes, seen.stripes(boxes)) if seen.detected else nothing
+            self._stripes += seen.stripes(boxes).tolist() if seen.detected else nothing
             if len(rows):
                 self._numbers.append(rows)
 

@@ -29,35 +29,38 @@ class KeyFrames:
     def __init__(self, looker: Looker, rate: float, stride: int) -> None:
         self._looker, self._stride = looker, stride
         self._waker, self._attention = Waker(looker.whole.part[2:], rate), Attention(looker.whole)
+        pixels = looker.whole.size[0] * looker.whole.size[1]
+        self._batch_size = min(batch_size(pixels * 1000, on_cpu=1), max(128 // stride, 1))
+        # A GPU gains more from batches of whole frames than from being spared pixels.
+        self._sparing = looker.detector.boxes_anything and stride > 1 and self._batch_size == 1
 
     def run(self, spans: Iterable[Span]) -> Iterator[Span]:
         """Yield each span with the boxes of all its frames."""
         whole, spans, previous = self._looker.whole, iter(spans), None
-        size = min(
-            batch_size(whole.size[0] * whole.size[1] * 1000, on_cpu=1), max(128 // self._stride, 1)
-        )
-        # A GPU gains more from batches of whole frames than from being spared pixels.
-        sparing = self._looker.detector.boxes_anything and self._stride > 1 and size == 1
-        for batch in _ahead(iter(lambda: list(islice(spans, size)), [])):
-            if size > 1:
+        for batch in _ahead(iter(lambda: list(islice(spans, self._batch_size)), [])):
+            if self._batch_size > 1:  # The looker keeps its answers.
                 busy = (s for s in batch if self._stride == 1 or len(s.movers) or not s.fixed)
                 self._looker.look([span.key.frame for span in busy], whole)
             for span in batch:
-                self._attention.notice(span)
-                news = self._waker.news(span)
-                if self._stride == 1 or self._waker.needs_detector(span, news):
-                    aperture = self._attention.aperture(span, news) if sparing else whole
-                    self._attention.learn(self._detect(span.key, aperture))
-                    self._waker.learn(span)
-                elif self._waker.reference:
-                    span.key.found = self._waker.reference.found
+                self._box_key_frame(span)
                 if previous:
-                    self._fill(
-                        [previous, *span.frames],
-                        self._attention.between(span) if sparing else whole,
-                    )
+                    aperture = self._attention.between(span) if self._sparing else whole
+                    self._fill([previous, *span.frames], aperture)
                 previous = span.key
                 yield span
+
+    def _box_key_frame(self, span: Span) -> None:
+        self._attention.notice(span)
+        news, reference = self._waker.news(span), self._waker.reference
+        if reference and self._stride > 1 and not self._waker.needs_detector(span, news):
+            span.key.found = reference.found
+            return
+        aperture = self._attention.aperture(span, news) if self._sparing else self._looker.whole
+        found = self._detect(span.key, aperture)
+        if self._sparing and (wider := self._attention.second_opinion(aperture, found, news)):
+            found = self._detect(span.key, wider)
+        self._attention.learn(found)
+        self._waker.learn(span)
 
     def _fill(self, span: Sequence[Seen], aperture: Aperture) -> None:
         """Find the boxes between the two ends of `span`."""

@@ -31,7 +31,7 @@ class Waker:
         self._size, self._rate = frame_size, rate
         self._cell = max(frame_size) / _CELLS
         self._restless_until = np.full((_CELLS + 1, _CELLS + 1), -1.0)
-        self._checks = 0
+        self._checks, self._roused, self._found_motion = 0, False, False
         self.reference: Seen | None = None
         """The last key frame that the detector saw."""
 
@@ -45,8 +45,15 @@ class Waker:
         return changes[~known]
 
     def needs_detector(self, span: Span, news: Array) -> bool:
-        reference, key = self.reference, span.key
-        if reference is None or len(news) or len(span.movers):
+        """It looks once more after a thing has moved, which may have swung out and back."""
+        assert self.reference is not None
+        was_moving = self._roused and self._found_motion
+        self._roused = self._rouses(self.reference, span, news)
+        return self._roused or was_moving
+
+    def _rouses(self, reference: Seen, span: Span, news: Array) -> bool:
+        key = span.key
+        if len(news) or len(span.movers):
             return True
         asleep = (key.frame.number - reference.frame.number) / self._rate
         if not span.fixed:
@@ -67,6 +74,7 @@ class Waker:
             return
         old, new = before.found.boxes, span.key.found.boxes
         same = iou(old, new) > 0.85
+        self._found_motion = not same.any(0).all()
         active = np.vstack([old[~same.any(1)], new[~same.any(0)], span.movers])
         for box in span.changes[~intersections(span.changes, active).any(1)]:
             self._mark(box, span.key, 1)

@@ -1,8 +1,8 @@
 """The small pictures of an artifact's matches, from those that `describe` kept."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,8 @@ from stages.common.tracks.views import choose_views, regions_of, still_frames
 from stages.render.matches import Match
 
 Size = tuple[int, int]
+MATCHES_AT_ONCE = 1024
+"""Each call for pictures reads through all that are stored, so callers ask for this many."""
 
 
 class Picture(NamedTuple):
@@ -61,44 +63,36 @@ class Gallery:
     """Boxes that were never described get their pictures from the cache, or from the video."""
 
     def __init__(self, artifact: Artifact, output: Path) -> None:
-        self._source, self._snapshots = (
-            artifact.source,
-            Snapshots(artifact.cache_folder(output), artifact.source),
-        )
-        self._whole = np.array([0, 0, artifact.source.width or 0, artifact.source.height or 0])
-        self._stored: tuple[Parts, Parts] | None = None
-        if "views" in artifact.provenance.sidecars and artifact.source.hash:
-            with suppress(RmotError):  # The description has been deleted, or made again.
-                names = [
-                    name for name in ("views", FOUND_VIEWS) if name in artifact.provenance.sidecars
-                ]
-                views = partial(_chained, artifact, names)
-                stills = partial(artifact.sidecar_chunks, "stills", 256)
-                self._views = pa.concat_tables(part.drop_columns(JPEG) for part in views())
-                self.still_frames = np.concatenate([part["frame"].to_numpy() for part in stills()])
-                self._stored = views, stills
-        if not self._stored:
-            if artifact.source.hash is None:
-                video_of(artifact.source)
-            extra = [name for name in (CROP.name, "interpolated") if name in artifact.schema.names]
-            self._views = choose_views(
-                artifact.source, partial(artifact.chunks, ["frame", *BOX, "track_id", *extra])
+        source = artifact.source
+        self._snapshots = Snapshots(artifact.cache_folder(output), source)
+        self._whole = np.array([0, 0, source.width or 0, source.height or 0])
+        self._stored = _stored(artifact)
+        if self._stored:
+            self._views, stills = (
+                pa.concat_tables(part.drop_columns(JPEG) for part in parts())
+                for parts in self._stored
             )
-            self.still_frames = still_frames(artifact.source, artifact.facts, self._views)
+            self.still_frames = stills["frame"].to_numpy()
+        else:
+            if source.hash is None:
+                video_of(source)  # It says how to get one.
+            extra = [name for name in (CROP.name, "interpolated") if name in artifact.schema.names]
+            chunks = partial(artifact.chunks, ["frame", *BOX, "track_id", *extra])
+            self._views = choose_views(source, chunks)
+            self.still_frames = still_frames(source, artifact.facts, self._views)
         self._rows = groups(self._views["track_id"].to_numpy())
+        self._frames, self._clarity = (self._views[n].to_numpy() for n in ("frame", "clarity"))
 
     def views(self, matches: list[Match], most: int) -> list[list[Picture]]:
         """For each match, some views from first to last. One view alone is the clearest."""
         chosen = [self._choose(match, most) for match in matches]
         rows = np.concatenate([np.empty(0, int), *chosen])
-        views = self._views.take(rows)
-        frames, regions = views["frame"].to_numpy(), regions_of(views)
-        jpegs = (
-            take_rows(self._stored[0], rows)[JPEG].to_pylist()
-            if self._stored
-            else self._snapshots.get(frames, regions)
-        )
-        pictures = map(Picture, frames.tolist(), regions, jpegs, boxes_of(views))
+        views, frames = self._views.take(rows), self._frames[rows]
+        if self._stored:
+            jpegs = take_rows(self._stored.views, rows)[JPEG].to_pylist()
+        else:
+            jpegs = self._snapshots.get(frames, regions_of(views))
+        pictures = map(Picture, frames.tolist(), regions_of(views), jpegs, boxes_of(views))
         return [
             [next(pictures) for _ in own] or [Picture(int(m.frames[0]), self._whole, b"")]
             for m, own in zip(matches, chosen, strict=True)
@@ -108,27 +102,42 @@ class Gallery:
         """The whole frames that are nearest to some moments."""
         if not len(self.still_frames):
             return [Picture(int(frame), self._whole, b"") for frame in frames]
-        rows = np.array([np.abs(self.still_frames - frame).argmin() for frame in frames], int)
+        rows = ((self.still_frames[1:] + self.still_frames[:-1]) / 2).searchsorted(frames)
         near = self.still_frames[rows]
-        jpegs = (
-            take_rows(self._stored[1], rows)[JPEG].to_pylist()
-            if self._stored
-            else self._snapshots.get(near, np.tile(self._whole, (len(near), 1)))
-        )
-        return [
-            Picture(frame, self._whole, jpeg)
-            for frame, jpeg in zip(near.tolist(), jpegs, strict=True)
-        ]
+        if self._stored:
+            jpegs = take_rows(self._stored.stills, rows)[JPEG].to_pylist()
+        else:
+            jpegs = self._snapshots.get(near, np.tile(self._whole, (len(near), 1)))
+        return list(map(Picture, near.tolist(), repeat(self._whole), jpegs))
 
     def _choose(self, match: Match, most: int) -> Array:
+        """Among the views from while it matches; if there is none, the nearest in time."""
         rows = self._rows.get(match.track_id, np.empty(0, int))
-        frames = self._views["frame"].to_numpy()[rows]
+        frames = self._frames[rows]
         outside = np.abs(frames - frames.clip(match.frames[0], match.frames[-1]))
-        rows = rows[outside == outside.min(initial=2**31)]
+        rows = rows[outside == outside.min(initial=2**31 - 1)]
         if most == 1 and len(rows):
-            return rows[[self._views["clarity"].to_numpy()[rows].argmax()]]
+            return rows[[self._clarity[rows].argmax()]]
         return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
 
 
+class _Stored(NamedTuple):
+    views: Parts
+    stills: Parts
+
+
+def _stored(artifact: Artifact) -> _Stored | None:
+    """None if there never was a description, or it has been deleted or made again."""
+    if "views" not in artifact.provenance.sidecars or not artifact.source.hash:
+        return None
+    names = [name for name in ("views", FOUND_VIEWS) if name in artifact.provenance.sidecars]
+    try:
+        for name in (*names, "stills"):
+            next(artifact.sidecar_chunks(name))
+    except RmotError:
+        return None
+    return _Stored(partial(_chained, artifact, names), partial(_chained, artifact, ["stills"]))
+
+
 def _chained(artifact: Artifact, names: list[str]) -> Iterator[pa.Table]:
-    return (part for name in names for part in artifact.sidecar_chunks(name, 1024))
+    return (part for name in names for part in artifact.sidecar_chunks(name, 512))

@@ -16,7 +16,8 @@ from stages.common.media import video_of
 from stages.common.progress import progress
 from stages.common.tables.part import looked_at
 from stages.common.tracks.answers import shown_rows
-from stages.render.gallery import Gallery, Picture
+from stages.common.tracks.snapshots import OVERVIEW
+from stages.render.gallery import MATCHES_AT_ONCE, Gallery, Picture
 from stages.render.marks import marks_of
 from stages.render.matches import Match
 from stages.render.overlay import drawn_frames
@@ -32,15 +33,14 @@ def draw_pages(
     artifact: Artifact, pages: list[list[Section]], output: Path
 ) -> Iterator[Image.Image]:
     gallery = Gallery(artifact, output) if "track_id" in artifact.schema.names else None
+    matches = [match for page in pages for section in page for match in section.matches]
+    rows = _rows(matches, gallery, artifact.source.rate)
     for number, page in enumerate(progress(pages, "Drawing the sheet", len(pages)), 1):
         paging = f" · page {number} of {len(pages)}" if len(pages) > 1 else ""
         strips = [_line(f"{artifact.source.sequence} · {artifact.kind}{paging}", "", 14)]
-        rows = _rows(
-            [match for section in page for match in section.matches], gallery, artifact.source.rate
-        )
         for section in page:
             strips += [_heading(section), *islice(rows, len(section.matches))]
-        if number == 1 and not any(section.matches for each in pages for section in each):
+        if number == 1 and not matches:
             strips += _overview(artifact, gallery)
         sheet = Image.new("RGB", (_WIDTH + 2 * _MARGIN, sum(map(len, strips)) + 2 * _MARGIN), INK)
         sheet.paste(Image.fromarray(np.vstack(strips)), (_MARGIN, _MARGIN))
@@ -65,9 +65,11 @@ def _heading(section: Section) -> Array:
 
 
 def _rows(matches: list[Match], gallery: Gallery | None, rate: float) -> Iterator[Array]:
-    if gallery and matches:
-        stills = gallery.stills(np.array([np.median(match.frames) for match in matches]))
-        yield from map(partial(_row, rate), matches, stills, gallery.views(matches, VIEWS))
+    for start in range(0, len(matches), MATCHES_AT_ONCE):
+        assert gallery
+        some = matches[start : start + MATCHES_AT_ONCE]
+        stills = gallery.stills(np.array([np.median(match.frames) for match in some]))
+        yield from map(partial(_row, rate), some, stills, gallery.views(some, VIEWS))
 
 
 def _row(rate: float, match: Match, still: Picture, views: list[Picture]) -> Array:
@@ -138,4 +140,6 @@ def _overview(artifact: Artifact, gallery: Gallery | None) -> Iterator[Array]:
 
 
 def _some(numbers: Array) -> Array:
-    return numbers[np.linspace(0, len(numbers) - 1, min(9, len(numbers))).round().astype(int)]
+    return numbers[
+        np.linspace(0, len(numbers) - 1, min(OVERVIEW, len(numbers))).round().astype(int)
+    ]

@@ -9,7 +9,6 @@ from stages.render.matches import Match, matches_of
 from stages.render.outputs import check_folder, output_of, remove_stale, thumbnail_path
 
 SIZE = (320, 180)
-_AT_ONCE = 1024
 
 
 def write_thumbnails(artifact: Artifact, folder: Path) -> None:
@@ -28,11 +27,11 @@ def _draw(artifact: Artifact, folder: Path, due: list[tuple[Match, Output]]) -> 
     from PIL import Image
 
     from stages.common.drawing.shapes import draw_box
-    from stages.render.gallery import Gallery
+    from stages.render.gallery import MATCHES_AT_ONCE, Gallery
 
     gallery = Gallery(artifact, folder)
-    for start in range(0, len(due), _AT_ONCE):
-        some = due[start : start + _AT_ONCE]
+    for start in range(0, len(due), MATCHES_AT_ONCE):
+        some = due[start : start + MATCHES_AT_ONCE]
         for (match, output), (view,) in zip(
             some, gallery.views([m for m, _ in some], 1), strict=True
         ):

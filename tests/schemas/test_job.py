@@ -48,7 +48,7 @@ def test_any_parquet_reader_gets_the_rows_and_the_provenance(folder):
     file = pq.ParquetFile(folder / "runs/out.parquet")
     recorded = json.loads(file.metadata.metadata[b"rmot"])
     assert file.read()["frame"].to_pylist() == [0, 1]
-    assert (recorded["format_version"], recorded["kind"]) == (1, "detections")
+    assert (recorded["format_version"], recorded["kind"]) == (2, "detections")
     assert recorded["source"]["path"] == "../a.mp4"
     assert [step["stage"] for step in recorded["steps"]] == ["sample", "copy"]
     assert recorded["steps"][1]["inputs"][0]["path"] == "boxes.parquet"

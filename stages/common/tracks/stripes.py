@@ -27,8 +27,9 @@ def stripes(image: Array, boxes: Array) -> Array:
 
 def unpack_stripes(column: pa.ChunkedArray) -> Array:
     """With zeros for null."""
-    values = column.fill_null(bytes(_COUNT * 3)).to_pylist()
-    return np.frombuffer(b"".join(values), np.uint8).reshape(-1, _COUNT * 3)
+    values, noted = np.zeros((len(column), _COUNT * 3), np.uint8), column.combine_chunks()
+    values[column.is_valid().to_numpy()] = noted.flatten().to_numpy().reshape(-1, _COUNT * 3)
+    return values
 
 
 def stripe_distances(a: Array, b: Array) -> Array:

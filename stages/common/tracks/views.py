@@ -1,6 +1,7 @@
 """Choosing the boxes whose pictures describe each track, and embedding those pictures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
-from schemas.facts import Facts
+from schemas.facts import Facts, FrameRange
 from schemas.provenance import Source
 from schemas.tables import BOX, CROP
 from stages.common.boxes import (
@@ -64,13 +65,22 @@ def choose_views(source: Source, chunks: Chunks) -> pa.Table:
 def still_frames(source: Source, facts: Facts, views: pa.Table) -> Array:
     """Some frames that `detect` kept whole: its overview, and some of those that have views."""
     frames = np.unique(views["frame"].to_numpy())
+    if source.hash is None:
+        return frames
     if len(frames):
         count = _STILLS[0] + _STILLS[1] * np.ptp(frames) / source.rate
         slots = (frames - frames[0]) * count // (np.ptp(frames) + 1)
         frames = frames[np.unique(slots, return_index=True)[1]]
-    if "frames" in facts and source.hash:
-        return np.union1d(frames, overview_frames(facts["frames"]))
-    return frames
+    everything = FrameRange(start=0, stop=source.frame_count or 1, step=1)
+    overview = overview_frames(facts.get("frames", everything))
+    return np.union1d(frames, overview[_have_images(source)(overview)])
+
+
+def _have_images(source: Source) -> Callable[[Array], Array]:
+    """Tells which frames have one. Only a folder can have gaps."""
+    if source.hash and source.path and source.path.is_dir():
+        return partial(np.isin, test_elements=video_of(source).numbers)
+    return lambda frames: np.full(len(frames), source.hash is not None)
 
 
 def regions_of(views: pa.Table) -> Array:
@@ -115,22 +125,19 @@ def _cropped(jpeg: bytes, part: Array) -> Array:
 
 def _candidates(source: Source, chunks: Chunks) -> Iterator[pa.Table]:
     """The boxes that were seen, in frames that have an image, each with its clarity."""
-    size, numbers = np.array([source.width or 0, source.height or 0]), None
+    size, have_images = np.array([source.width or 0, source.height or 0]), _have_images(source)
     for chunk in chunks():
         frames, boxes = chunk["frame"].to_numpy(), boxes_of(chunk)
         clarity = np.sqrt(areas(boxes.clip(0, np.tile(size, 2))))
         clarity *= 1 - hidden_shares(frames, boxes)
         clarity *= np.where(at_edge(boxes, size), 0.55, 1)
         regions, snapped = regions_around(boxes, size), np.zeros(len(chunk), bool)
-        shown = (areas(regions) > 0) & (source.hash is not None)
+        shown = (areas(regions) > 0) & have_images(frames)
         if CROP.name in chunk.column_names:
             snapped = chunk[CROP.name].is_valid().to_numpy()
             crops = pa.Table.from_struct_array(chunk[CROP.name].filter(snapped))
             regions[snapped] = boxes_of(crops)
             clarity[snapped] *= crops["sharpness"].to_numpy() ** 0.5
-        elif source.hash and source.path and source.path.is_dir():
-            numbers = video_of(source).numbers if numbers is None else numbers
-            shown &= np.isin(frames, numbers)
         if "interpolated" in chunk.column_names:
             shown &= ~chunk["interpolated"].to_numpy()
         slots = np.where(snapped, -1 - frames, frames // max(INTERVAL * source.rate, 1))

@@ -12,10 +12,11 @@ from stages.track.offline.neighbours import ranks
 
 _LOOSE = 3
 """Tracklets with no more boxes than this may be taken apart."""
+_SURE = 0.5
 _MOST_LOOSE = 8
 """In one frame. Among more, some would line up by chance."""
 _SHORTEST_STEP, _LONGEST_STEP = 0.7, 12.0
-"""In sizes of the box."""
+"""In lengths of the box's longer side."""
 _SIZE_RATIO = 2.5
 _BEND = 0.25
 """By how much a step may differ from the one before, as a share of its length."""
@@ -24,7 +25,7 @@ _FEWEST = 4
 
 def with_dashes(indexed: DetectionIndex, chains: Chains) -> Chains:
     detections = indexed.detections
-    rows = np.flatnonzero(chains.before + chains.after < _LOOSE)
+    rows = np.flatnonzero((chains.before + chains.after < _LOOSE) & (detections.scores >= _SURE))
     _, frame, counts = np.unique(detections.frames[rows], return_inverse=True, return_counts=True)
     rows = rows[counts[frame] <= _MOST_LOOSE]
     if len(rows) < _FEWEST:
@@ -32,7 +33,7 @@ def with_dashes(indexed: DetectionIndex, chains: Chains) -> Chains:
     frames, boxes = detections.frames[rows], detections.boxes[rows]
     a, b = _pairs(frames + detections.step, frames)
     steps = centres(boxes[b]) - centres(detections.carry(rows[a], frames[b]))
-    lengths = np.hypot(*(steps / sizes(boxes[a])).T)
+    lengths = np.hypot(*steps.T) / sizes(boxes[a]).max(1)
     fit = (lengths > _SHORTEST_STEP) & (lengths < _LONGEST_STEP)
     fit &= np.abs(np.log(sizes(boxes[a]) / sizes(boxes[b]))).max(1) < np.log(_SIZE_RATIO)
     fit &= detections.shots[rows[a]] == detections.shots[rows[b]]

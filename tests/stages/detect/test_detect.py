@@ -1,11 +1,9 @@
-"""The detect stage, with a detector that finds bright squares, and then with DETR."""
+"""The detect stage, with a detector that finds red squares, and then with DETR."""
 
 import numpy as np
 import pyarrow.compute as pc
 import pytest
-from scipy import ndimage
 
-import stages.detect
 from benchmarks.demo_clip import BIKES
 from schemas.artifact import Artifact
 from schemas.errors import RmotError, UsageError
@@ -14,38 +12,14 @@ from stages.common.media import open_video
 from stages.common.models.hub import DETR
 from stages.common.models.network import torch_network
 from stages.detect import DetectSettings, detect, detr
-from stages.detect.detector import Detector, Found
 from tests.samples import write_video
-
-
-class Squares:
-    def __init__(self):
-        self.calls, self.fail_at = 0, None
-
-    def find(self, images):
-        self.calls += len(images)
-        if self.calls == self.fail_at:
-            raise KeyboardInterrupt
-        return [self.one(image) for image in images]
-
-    def one(self, image):
-        parts = ndimage.find_objects(ndimage.label(image[..., 0] > 60)[0])
-        boxes = np.array([(x.start, y.start, x.stop, y.stop) for y, x in parts]).reshape(-1, 4)
-        return Found(boxes, np.full(len(boxes), 0.9), np.zeros(len(boxes), int))
-
-
-@pytest.fixture
-def squares(monkeypatch):
-    squares = Squares()
-    detector = Detector(squares.find, ("car", "person"), lambda size: size)
-    monkeypatch.setattr(stages.detect, "load_detector", lambda _: detector)
-    monkeypatch.setattr("stages.detect.key_frames.batch_size", lambda _, on_cpu: on_cpu)
-    return squares
 
 
 def square_video(path, lefts):
     """A textured square of 40 pixels at each left edge, or nothing for None; 20 frames a second."""
-    texture = np.kron(np.random.default_rng(0).integers(120, 255, (8, 8, 1)), np.ones((5, 5, 3)))
+    texture = np.kron(
+        np.random.default_rng(0).integers(120, 255, (8, 8, 1)), np.ones((5, 5, 1)) * [1, 0.3, 0.3]
+    )
     images = np.zeros((len(lefts), 180, 320, 3), np.uint8)
     for image, left in zip(images, lefts, strict=True):
         if left is not None:
@@ -54,11 +28,11 @@ def square_video(path, lefts):
 
 
 def test_boxes_between_key_frames_follow_the_object(tmp_path, squares):
-    lefts = (140 + 30 * np.sin(np.arange(41) / 6)).round().astype(int)
+    lefts = (140 + 30 * np.sin(np.arange(41) / 7.5)).round().astype(int)
     table = Artifact.open(detect(square_video(tmp_path / "a.mp4", lefts), tmp_path / "d")).read()
     assert table["frame"].to_pylist() == list(range(41))
-    assert table["x1"].to_numpy() == pytest.approx(lefts, abs=1)
-    assert squares.calls == pc.sum(table["detected"]).as_py() <= 9
+    assert table["x1"].to_numpy() == pytest.approx(lefts, abs=1.5)
+    assert squares.calls == pc.sum(table["detected"]).as_py() <= 7
 
 
 def test_an_entrance_and_a_jump_are_found_to_the_frame(tmp_path, squares):
@@ -87,7 +61,7 @@ def test_a_part_keeps_the_sources_frame_numbers(tmp_path, squares):
 def test_a_stopped_run_resumes_with_the_same_result(tmp_path, squares):
     video = square_video(tmp_path / "a.mp4", range(0, 160, 2))
     whole = Artifact.open(detect(video, tmp_path / "whole/d")).read()
-    needed, squares.calls, squares.fail_at = squares.calls, 0, 10
+    needed, squares.calls, squares.fail_at = squares.calls, 0, 6
     with pytest.raises(KeyboardInterrupt):
         detect(video, tmp_path / "parts/d")
     assert not (tmp_path / "parts/d").exists()

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from schemas.provenance import Source
-from stages.common.media import camera_motion as module
 from stages.common.media import open_video
 from stages.common.media.camera_motion import CameraMotion, camera_motion
 from tests.samples import write_video
@@ -23,8 +22,7 @@ def motion_of(path):
 
 
 @pytest.mark.parametrize("stride", [3, 150])
-def test_a_pan_is_measured_in_full_size_pixels(tmp_path, monkeypatch, stride):
-    monkeypatch.setattr(module, "_CHUNK", 4)
+def test_a_pan_is_measured_in_full_size_pixels(tmp_path, stride):
     images = [wall()[:360, stride * n : stride * n + 640].copy() for n in range(6)]
     motion = motion_of(write_video(tmp_path / "v.mp4", images))
     assert motion.known.tolist() == [False] + [True] * 5

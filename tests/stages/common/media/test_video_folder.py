@@ -84,6 +84,11 @@ def test_datasets_count_from_their_own_base(tmp_path):
         )
 
 
+def test_an_img1_folder_from_cvat_counts_from_0(tmp_path):
+    video = open_video(write_frames(tmp_path / "img1", ["frame_000000.png", "frame_000001.png"]))
+    assert (video.numbers.tolist(), video.source.first_frame) == ([0, 1], 0)
+
+
 def test_first_frame_and_fps_say_what_the_folder_does_not(tmp_path):
     write_frames(tmp_path, ["5.png", "6.png"])
     assert [frame.time for frame in open_video(tmp_path).frames()] == [None, None]

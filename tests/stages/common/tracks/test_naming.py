@@ -7,13 +7,13 @@ from PIL import Image
 
 from benchmarks.demo_clip import BIKES
 from schemas.artifact import Artifact
-from schemas.provenance import Source
-from stages.common.boxes import box_columns
 from stages.common.media import open_video
+from stages.common.models.encoders import unit
+from stages.common.models.kind_space import kind_space
 from stages.common.models.vocabulary import COCO
 from stages.common.tracks import crops
+from stages.common.tracks.kind_chances import chances, label_and_name
 from stages.common.tracks.naming import name_tracks
-from stages.common.tracks.views import best_views
 from tests.samples import write_boxes
 
 FRAME, BIKE = 231, [276, 2, 540, 212]
@@ -62,13 +62,35 @@ def test_cached_features_need_no_pixels(tmp_path, picture):
     assert np.array_equal(crops.crop_features(tmp_path, source, frames, boxes)[0], features)
 
 
-def test_the_best_view_is_large_whole_and_unhidden():
-    source = Source("a", width=200, height=200, fps=30)
-    boxes = np.array([[10, 10, 30, 30], [0, 10, 60, 70], [50, 50, 90, 90], [50, 50, 110, 110]])
-    hider = [[40, 40, 120, 120]]
-    frames, tracks = np.array([0, 1, 2, 3, 3]), np.array([1, 1, 1, 1, 2])
-    table = pa.table({"frame": frames, "track_id": tracks} | box_columns(np.r_[boxes, hider] * 1.0))
-    for chunks in ([table], [table[:2], table[2:3], table[3:]]):
-        assert best_views(source, chunks.copy).to_pylist() == [
-            table.to_pylist()[row] for row in (2, 4)
-        ]
+def named(*tracks):
+    """Each is what its picture shows, how clearly, the detector's class, and its score."""
+    shown, clarity, voted, scores = zip(*tracks, strict=True)
+    space = kind_space()
+    # Stand-ins for pictures: a caption's embedding, diluted with a direction that says nothing.
+    texts = space.embeddings[[space.column[name] for name in shown]]
+    common = np.linalg.svd(space.embeddings, full_matrices=False)[2][-1]
+    looks = unit(texts + 0.3 * common) * np.array(clarity)[:, None]
+    votes = np.array([[name == vote for name in COCO] for vote in voted], float)
+    return [label_and_name(row) for row in chances(looks, votes, COCO, np.array(scores))]
+
+
+def test_the_label_is_cocos_where_one_is_true_and_the_name_is_finer():
+    assert named(("poodle", 1, "dog", 0.95)) == [("dog", "poodle")]
+    assert named(("balloon", 1, "kite", 0.8)) == [("balloon", "balloon")]
+
+
+def test_a_blur_keeps_the_detectors_name_unless_a_lookalike_shows_better():
+    blur = ("balloon", 0.1, "kite", 0.9)
+    assert named(blur) == [("kite", "kite")]
+    assert named(blur, ("balloon", 1, "kite", 0.8))[0] == ("balloon", "balloon")
+    assert named(blur, ("balloon", 1, "sports ball", 0.8))[0] == ("kite", "kite")
+
+
+def test_a_bed_is_not_named_after_the_cat_on_it():
+    assert named(("cat", 1, "bed", 0.6)) == [("bed", "bed")]
+    assert named(("cat", 1, "suitcase", 0.6))[0][0] == "cat"
+
+
+def test_what_only_flickered_gets_no_track(tmp_path, picture):
+    assert names(tmp_path, ["object"] * 5, picture, vocabulary=COCO) == []
+    assert names(tmp_path, ["object"] * 30, picture, vocabulary=COCO) == ["bicycle"] * 30

@@ -37,9 +37,9 @@ def test_a_match_begins_inside_a_track_and_other_tracks_have_no_rows(tmp_path):
     path = write_boxes(
         tmp_path / "t.parquet", "tracks", frames, np.ones((40, 4)), track_id=track_ids
     )
-    logits = Logits(Artifact.open(path), ["q"], tmp_path)
-    logits.add(tiled(track_ids, frames), np.array([[-2, -2, 2, 2, 2, -2, -2, 3, -2, -2]]).T)
-    rows = pa.concat_tables(logits.score_rows())
+    logits = Logits(tiled(track_ids, frames), ["q"], tmp_path)
+    logits.put(0, np.array([-2, -2, 2, 2, 2, -2, -2, 3, -2, -2]))
+    rows = pa.concat_tables(logits.score_rows(Artifact.open(path), None))
     assert rows["track_id"].to_pylist() == [1] * 20
     assert rows["match"].to_pylist() == [False] * 8 + [True] * 12
     assert rows["match"].to_pylist() == (rows["relevance"].to_numpy() > 0.5).tolist()

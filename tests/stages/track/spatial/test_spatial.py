@@ -43,7 +43,7 @@ def write_lifted(folder, path, objects, *, depth=True, map_ids=0, posed=slice(No
     cameras = replace(cameras, map_ids=cameras.map_ids + map_ids)
     place = places.T * (1 if depth else np.nan)
     table = pa.table(
-        {"frame": frames, "time": frames / 10, **box_columns(boxes), "name": names}
+        {"frame": frames, "time": frames / 10, **box_columns(boxes), "truth": names}
         | {"score": [0.9] * len(frames), "label": [label] * len(frames)}
         | {
             axis: pa.array(values, from_pandas=True)
@@ -65,7 +65,7 @@ def tracked(lifted, tracker=None):
 
 def ids_of(table):
     """The ids that each object was given."""
-    pairs = set(zip(table["name"].to_pylist(), table["track_id"].to_pylist(), strict=True))
+    pairs = set(zip(table["truth"].to_pylist(), table["track_id"].to_pylist(), strict=True))
     return {name: {i for other, i in pairs if other == name} for name, _ in pairs if name}
 
 
