@@ -33,9 +33,9 @@ from stages.common.tracks.snapshots import INTERVAL, open_jpeg, overview_frames,
 
 REGION = tuple(f"crop_{name}" for name in BOX)
 """The columns that say which part of the frame a view's picture shows."""
-_KEPT, _EMBEDDED = (150, 3.0), (24, 2.5)
+_KEPT, _EMBEDDED = (150, 2.5), (24, 2.5)
 """How many views a video may have, and how many more for each second. Each track has one."""
-_STILLS = 9, 0.2
+_STILLS = 9, 0.1
 """The same for whole frames."""
 _MOST_EMBEDDED = 4
 """For one track."""

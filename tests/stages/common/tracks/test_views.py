@@ -34,9 +34,9 @@ def test_an_hour_of_a_crowd_has_few_views_and_fewer_embeddings():
     boxes = 20 * place[:, None] + [4, 4, 16, 16]
     table = table_of(frames, 1 + frames // 300 * 10 + place, boxes)
     views = choose_views(SOURCE, [table].copy)
-    assert len(views) < 11_000 and views["best"].to_numpy().sum() < 9_100
+    assert len(views) < 9_200 and views["best"].to_numpy().sum() < 9_100
     assert len(set(views.filter(views["best"])["track_id"].to_pylist())) == 3600
-    assert len(still_frames(SOURCE, {}, views)) < 750
+    assert len(still_frames(SOURCE, {}, views)) < 400
 
 
 def test_with_no_video_there_are_no_views():
