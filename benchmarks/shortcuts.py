@@ -83,7 +83,7 @@ def crop_sides(tracks: Artifact, scratch: Path) -> Figures:
         embed_images(blank)
         seconds[side] = time.perf_counter() - start
         place = table["frame"].to_numpy(), boxes_of(table)
-        features[side], _ = crop_features(scratch, tracks.source, *place, side)
+        features[side] = crop_features(scratch, tracks.source, *place, side)
         cosine = float((features[side] * features[224]).sum(1).mean())
         figures[f"side{side}"] = {"ratio": seconds[224] / seconds[side], "cosine": cosine}
     return figures

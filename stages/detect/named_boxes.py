@@ -32,8 +32,8 @@ paper, poster, lamp, cable, room, kitchen, office, shop, building, house, roof, 
 pavement, road marking, sign, pole, fence, tree, bush, grass, field, sky, water, rock, wheel,
 shadow, face, hand, leg, shoe, shirt, blur, pattern"""
 _BACKGROUND = (*COCO, *(name.strip() for name in _SCENERY.split(",")))
-_SYNONYM_COSINE = 0.94
-"""SigLIP's texts for cars and a car are closer than this; those for a truck and a car are not."""
+_SYNONYM_COSINE = 0.955
+"""SigLIP's texts for cars and a car are closer than this; those for a truck and a van are not."""
 _OBJECTNESS_POWER = 0.25
 THRESHOLD = 0.3
 _SMALLEST = 8

@@ -70,7 +70,7 @@ def detections_of(
         if "detected" in table.column_names:
             seen = table["detected"].to_numpy()[rows]
         features = np.zeros((len(rows), SIGLIP_WIDTH), np.float32)
-        features[seen] = crop_features(folder, source, frames[rows[seen]], boxes[rows[seen]])[0]
+        features[seen] = crop_features(folder, source, frames[rows[seen]], boxes[rows[seen]])
         return features
 
     motion = None

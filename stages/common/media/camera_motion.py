@@ -32,12 +32,6 @@ class CameraMotion:
     cuts: Array
     """Whether each frame is the first of a new shot."""
 
-    @property
-    def affines(self) -> Array:
-        """The same maps as (frames, 2, 3) matrices."""
-        a, b = self.zoom, self.shift
-        return np.stack([a.real, -a.imag, b.real, a.imag, a.real, b.imag], -1).reshape(-1, 2, 3)
-
     def shots(self, frames: Array) -> Array:
         """The number of the shot that each frame is in."""
         return np.cumsum(self.cuts)[frames - self.start]

@@ -25,10 +25,6 @@ class Stretch(NamedTuple):
     def owns(self, frames: Array) -> Array:
         return (self.start <= frames) & (frames < self.stop)
 
-    @property
-    def is_whole(self) -> bool:
-        return (self.start, self.stop) == (-np.inf, np.inf)
-
 
 def stretches(chunks: Iterable[pa.Table], rows: float, margin: int) -> Iterator[Stretch]:
     """Gather chunks of whole frames, in order, into stretches of `rows` or more. Never none."""

@@ -21,15 +21,15 @@ _NO_IMAGE = b""
 
 def crop_features(
     folder: Path, source: Source, frames: Array, boxes: Array, side: int = SIDE
-) -> tuple[Array, Array]:
-    """The (n, 768) unit features of boxes, and which boxes have one.
+) -> Array:
+    """The (n, 768) unit features of boxes.
 
     A box has none (its row is zero) when its frame has no image, or it is outside the picture.
     The video is opened only for boxes that the cache in `folder` does not hold.
     """
     features = np.zeros((len(frames), SIGLIP_WIDTH), np.float32)
     if source.hash is None or not len(frames):
-        return features, np.asarray(features.any(1))
+        return features
     identity = [source.pixels_key, PINNED[SIGLIP], side, "stretched"]
     store = Cache(folder, "crops", identity)
     corners = np.rint(boxes).astype(np.int32)
@@ -41,7 +41,7 @@ def crop_features(
     for row, key in enumerate(keys):
         if value := values[key]:
             features[row] = np.frombuffer(value, np.float16)
-    return features, np.asarray(features.any(1))
+    return features
 
 
 def _embed_missing(source: Source, keys: list[bytes], side: int, store: Cache) -> None:

@@ -77,7 +77,7 @@ def _looks(
     source = artifact.source
     if settings.appearance is False:
         source = replace(source, hash=None)  # Without a video, every look is zero.
-    return crop_features(folder, source, detections.frames[rows], detections.boxes[rows])[0]
+    return crop_features(folder, source, detections.frames[rows], detections.boxes[rows])
 
 
 def _tracks(

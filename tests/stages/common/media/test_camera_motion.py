@@ -16,6 +16,10 @@ def wall(seed=0, low=0, high=255):
     return cv2.resize(coarse, None, fx=8, fy=8, interpolation=cv2.INTER_CUBIC)
 
 
+def drift_at(motion, point):
+    return motion.zoom * point + motion.shift - point
+
+
 def motion_of(path):
     source = open_video(path).source
     return camera_motion(path.parent, source, 0, source.frame_count)
@@ -27,9 +31,7 @@ def test_a_pan_is_measured_in_full_size_pixels(tmp_path, stride):
     motion = motion_of(write_video(tmp_path / "v.mp4", images))
     assert motion.known.tolist() == [False] + [True] * 5
     assert not motion.cuts.any()
-    assert motion.affines[1:] @ [320, 180, 1] == pytest.approx(
-        np.tile([320 - stride, 180], (5, 1)), abs=1
-    )
+    assert drift_at(motion, 320 + 180j)[1:] == pytest.approx([-stride] * 5, abs=1)
 
 
 def test_a_large_bright_object_on_faint_ground_is_not_the_camera(tmp_path):
@@ -60,7 +62,7 @@ def test_missing_images_are_bridged_or_unknown_and_the_answer_is_cached(tmp_path
 def test_with_no_video_nothing_is_known(tmp_path):
     motion = camera_motion(tmp_path, Source("boxes"), 5, 8)
     assert not motion.known.any()
-    assert (motion.affines == np.eye(2, 3)).all()
+    assert not drift_at(motion, 3 + 4j).any()
 
 
 @given(st.integers(0, 40), st.integers(0, 40))
@@ -77,5 +79,5 @@ def test_maps_compose_in_both_directions(origin, target):
 
 def test_the_car_park_camera_is_still(data, tmp_path):
     motion = camera_motion(tmp_path, open_video(data / "clips/car-detection.mp4").source, 0, 256)
-    assert np.abs(motion.affines @ [384, 216, 1] - [384, 216]).max() < 3
+    assert np.abs(drift_at(motion, 384 + 216j)).max() < 3
     assert not motion.cuts.any()

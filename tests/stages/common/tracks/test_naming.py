@@ -56,10 +56,10 @@ def test_classes_apply_to_the_tracks_name_not_the_detectors(tmp_path, picture):
 def test_cached_features_need_no_pixels(tmp_path, picture):
     source = open_video(picture).source
     frames, boxes = np.array([0, 0, 7]), np.array([BIKE, [700, 0, 800, 9], BIKE])
-    features, found = crops.crop_features(tmp_path, source, frames, boxes)
+    features = crops.crop_features(tmp_path, source, frames, boxes)
     picture.unlink()
-    assert found.tolist() == [True, False, False]
-    assert np.array_equal(crops.crop_features(tmp_path, source, frames, boxes)[0], features)
+    assert features.any(1).tolist() == [True, False, False]
+    assert np.array_equal(crops.crop_features(tmp_path, source, frames, boxes), features)
 
 
 def named(*tracks):
