@@ -3,12 +3,15 @@
 import json
 from functools import partial
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pyarrow as pa
 
+from schemas.artifact import Artifact
 from schemas.tables import BOX
 from stages.common.boxes import Array, assign_by_frame, boxes_of, centres, iou
+from stages.common.kinds import kind_of
 from stages.common.tracks.logits import FOUND
 from stages.datasets import Sequence
 from stages.refer.inputs import open_input
@@ -17,12 +20,11 @@ from stages.refer.judging.scene import Scene
 from stages.refer.language import read
 from stages.train.judge import Lesson
 
-HELD_OUT = ("bedroom", "bottles", "car-roundabout", "cups", "goat", "kite-surf", "lobby", "soapbox")
-"""Every third of the everyday clips, by name. Nothing is fitted or chosen on them."""
 _COLUMNS = ["frame", *BOX, "track_id"]
 _FOUND_IOU = 0.3
 _NEAR_MISS_WEIGHT = 0.7
 """A third of the sentences were written to fit nothing, and narrowly. Users ask for fewer such."""
+_ABSENT, _ABSENT_WEIGHT = 6, 0.7
 _KITTI_WEIGHT = 0.3
 """Of one of its sentences beside an everyday one: they are many, and much alike."""
 
@@ -37,7 +39,8 @@ def inquire(tracks: Path, sentences: list[str]) -> tuple[Inquiry, pa.Table]:
 
 def everyday(labels_file: Path, tracks: Path) -> Lesson:
     labels = json.loads(labels_file.read_bytes())
-    inquiry, boxes = inquire(tracks, [sentence["text"] for sentence in labels["sentences"]])
+    sentences = [*labels["sentences"], *_absent(labels_file.stem, tracks)]
+    inquiry, boxes = inquire(tracks, [sentence["text"] for sentence in sentences])
     seen = []
     for frame, objects in labels["frames"].items():
         own = boxes.filter(boxes["frame"].to_numpy() == int(frame))
@@ -50,7 +53,21 @@ def everyday(labels_file: Path, tracks: Path) -> Lesson:
                 seen.append((track, list(objects)[row.argmax()]))
             elif not ((ignored[:, :2] <= centre) & (centre <= ignored[:, 2:])).all(1).any():
                 seen.append((track, ""))
-    return Lesson(labels_file.stem, inquiry, partial(_everyday_targets, labels["sentences"], seen))
+    return Lesson(labels_file.stem, inquiry, partial(_everyday_targets, sentences, seen))
+
+
+def _absent(name: str, tracks: Path) -> list[dict]:
+    """Some sentences that fit nothing in any clip, about kinds that this one has.
+
+    Whoever searches a folder asks most videos for what is not in them.
+    """
+    labels = set(Artifact.open(tracks).read(["label"])["label"].to_pylist())
+    present = {above for label in labels for above in kind_of(label).ancestors}
+    queries = read(Path(__file__).with_name("absent.txt").read_text("utf-8").splitlines())
+    nouns = {query.sentence: kind_of(query.subjects[0].noun) for query in queries}
+    texts = [text for text, kind in nouns.items() if (kind.coco or kind.name) in present]
+    chosen = Random(name).sample(texts, min(len(texts), _ABSENT))
+    return [{"text": text, "yes": [], "weight": _ABSENT_WEIGHT} for text in chosen]
 
 
 def _everyday_targets(
@@ -66,7 +83,7 @@ def _everyday_targets(
     rows, right = ids.searchsorted([track for track, _ in judged]), [hit for _, hit in judged]
     counts = np.bincount(rows, minlength=len(ids))
     known = (counts > 0) | (not sentence["yes"])
-    weights = _crowded(known) * (1 if sentence["yes"] else _NEAR_MISS_WEIGHT)
+    weights = _crowded(known) * sentence.get("weight", 1 if sentence["yes"] else _NEAR_MISS_WEIGHT)
     return np.bincount(rows, right, len(ids)) / np.maximum(counts, 1), weights
 
 

@@ -1,9 +1,11 @@
 """Make again what rmot ships that was fitted to data. These rows write into `stages/`."""
 
+import json
 import shutil
 
 from benchmarks.bench import ROOT, Bench
 from benchmarks.data import KITTI
+from benchmarks.everyday import HELD_OUT, LABELS, run_clip
 from benchmarks.refer_kitti import KITTI_TEST, V1, V2, permatrack
 
 ON_REQUEST = True
@@ -20,6 +22,27 @@ def referrer(bench: Bench) -> None:
         shutil.copyfile(trained, ROOT / "stages/refer/attributes/weights/kitti.safetensors")
 
 
+def judge(bench: Bench) -> None:
+    """How the default referrer weighs its evidence."""
+    from benchmarks.everyday import lessons
+    from stages.datasets import open_dataset
+    from stages.refer.judging.evidence import WEIGHTS
+    from stages.train.judge import fit
+
+    everyday = [p for p in sorted(bench.find("everyday").glob("*.json")) if p.stem not in HELD_OUT]
+    videos = {labels: labels.with_suffix(".mp4") for labels in everyday}
+    videos |= {labels: bench.find(f"more/{labels.stem}.mp4") for labels in sorted(LABELS.iterdir())}
+    clips = {labels: run_clip(bench, video) / "tracks.parquet" for labels, video in videos.items()}
+    truth = bench.find(V1)
+    named = [video for video in TRAINING_VIDEOS if (truth / "expression" / video).exists()]
+    streets = {video: permatrack(bench, video) for video in named}
+    if not bench.dry_run:
+        dataset = open_dataset(truth)
+        taught = [lessons.everyday(labels, tracks) for labels, tracks in clips.items()]
+        taught += [lessons.kitti(dataset.sequence(v), tracks) for v, tracks in streets.items()]
+        WEIGHTS.write_text(json.dumps(fit(taught), indent=1) + "\n", "utf-8")
+
+
 def trackers(bench: Bench) -> None:
     """The neural Kalman filter, and the default tracker."""
     datasets = bench.find(KITTI), bench.find("dancetrack/train")
@@ -33,6 +56,7 @@ def trackers(bench: Bench) -> None:
 
 ROWS = {
     "referrer": referrer,
+    "judge": judge,
     "trackers": trackers,
     "detr-ceilings": lambda bench: bench.python("detr_ceilings", bench.data),
 }

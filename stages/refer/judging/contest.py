@@ -59,6 +59,7 @@ def _contest(leaves: Leaves, subject: Subject, odds: Array, tracks: Array) -> Fe
         f"behind the best, {number}": (own - own.max()).clip(-4, 0),
         f"behind a rival, {number}": behind,
         f"caption behind, {number}": lead,
+        "crowd": np.full(len(tracks), np.log(len(tracks)) - 1),
         "doubt": (own.max() - np.full(len(tracks), 1.0)).clip(-4, 0),
     }
 

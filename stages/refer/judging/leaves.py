@@ -15,7 +15,14 @@ from stages.refer.judging.captions import Bearer
 from stages.refer.judging.evidence import SURE, Evidence, Features, Question, Term, Weights, chosen
 from stages.refer.judging.looks import Looks
 from stages.refer.judging.motions import MOTIONS
-from stages.refer.judging.nouns import ANYTHING, broader, kind_named, noun_caption, noun_cases
+from stages.refer.judging.nouns import (
+    ANYTHING,
+    broader,
+    is_weapon,
+    kind_named,
+    noun_caption,
+    noun_cases,
+)
 from stages.refer.judging.scene import Scene
 from stages.refer.language import tree
 
@@ -104,6 +111,7 @@ class Leaves:
             rivals = captions.other_garments(worn) if worn else ()
             features = self.looks.contrast(tracks, bearer.caption(), noun, rivals)
             features |= self._boxed(tracks, boxed)
+            features["weapon"] = np.full(len(tracks), float(is_weapon(part.thing.noun)))
             features["described"] = np.full(len(tracks), float(bool(part.thing.conditions)))
             leaf = (
                 "has" if not worn else "plain clothes" if worn.name in _PLAIN_CLOTHES else "wears"

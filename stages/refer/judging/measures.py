@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from stages.common.boxes import Array, sizes
+from stages.common.boxes import Array
 from stages.common.models.kind_space import log_sum
 from stages.refer.judging import captions, intervals
 from stages.refer.judging.evidence import SURE, Evidence, Features, Term, weigh
 from stages.refer.judging.leaves import Leaves, Target
-from stages.refer.judging.motions import MOTIONS, facing
+from stages.refer.judging.motions import MOTIONS, facing, speck
 from stages.refer.language import tree
 
 _MOTION_LEAVES = {
@@ -21,8 +21,6 @@ _MOTION_LEAVES = {
     "sway": ("up and down", "back and forth"),
 }
 """Any other motion is a "direction"."""
-_SPECK = 24
-"""Pixels. The jitter of a smaller box passes for any motion."""
 
 
 def motion(leaves: Leaves, target: Target, how: tree.How, sign: int) -> Evidence:
@@ -32,7 +30,7 @@ def motion(leaves: Leaves, target: Target, how: tree.How, sign: int) -> Evidence
     else:
         logits = facing(scene, how, _from_behind(leaves, target))
     leaf = next((leaf for leaf, hows in _MOTION_LEAVES.items() if how in hows), "direction")
-    extra = {"speck": np.log(_SPECK / sizes(scene.boxes).min(1).clip(6, _SPECK))}
+    extra = {"speck": speck(scene)}
     if leaf == "moving":
         gait = sign * (1 if how == "moving" else -1) * _gait(leaves, target)
         extra |= {"gait": gait, "gait, shaky": gait * scene.shaky}
@@ -111,4 +109,7 @@ def _gait(leaves: Leaves, target: Target) -> Array:
 def _slack(leaves: Leaves, leaf: str) -> Array:
     """How far a measure may miss, if pictures may speak for the track."""
     slack = leaves.weights["slack"].get(leaf, 0) * leaves.looks.seen.any()
-    return slack * (0.4 + 1.2 * leaves.scene.shaky)
+    of_motion = leaf in (*_MOTION_LEAVES, "direction") and leaf != "visibility"
+    return slack * (
+        0.05 + 1.8 * leaves.scene.shaky if of_motion else 0.6 + 0.8 * leaves.scene.shaky
+    )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stages.common.boxes import Array
+from stages.common.boxes import Array, sizes
 from stages.refer.judging.evidence import SURE
 from stages.refer.judging.places import edges
 from stages.refer.judging.scene import Scene
@@ -24,8 +24,15 @@ _SWAY = 0.6
 """Heights a second, that get a thing nowhere."""
 _ARRIVAL = 1.5
 """Seconds after it comes into view, or before it goes, in which a thing enters or leaves."""
+_SPECK = 24
+"""Pixels."""
 _GAP = 0.5
 """Seconds out of sight."""
+
+
+def speck(scene: Scene) -> Array:
+    """Above 0 for a box so small that its size says nothing of its depth."""
+    return np.log(_SPECK / sizes(scene.boxes).min(1).clip(6, _SPECK))
 
 
 def moving(scene: Scene) -> Array:
@@ -67,7 +74,8 @@ def _fast(scene: Scene) -> Array:
 
 def _turning(scene: Scene, sign: int) -> Array:
     least = _TURNING * np.where(scene.vehicles, 1, 2)  # Whatever walks also weaves.
-    return _while_moving(scene, 3 * (sign * scene.motion.turning / least - 1))
+    turning = 3 * (sign * scene.motion.turning / least - 1)
+    return _while_moving(scene, np.minimum(turning, SURE - 100 * speck(scene)).clip(-SURE))
 
 
 def course(scene: Scene) -> Array:

@@ -36,6 +36,11 @@ def noun_caption(noun: str) -> str:
     return kind.caption if (kind := kind_named(noun)) else noun
 
 
+def is_weapon(noun: str) -> bool:
+    """These are rare, and a false alarm is costly."""
+    return (kind := kind_named(noun)) is not None and "weapon" in kind.ancestors
+
+
 def covered(scene: Scene, noun: str) -> Array:
     """The tracks whose label says that they are one."""
     wanted, labels = kind_named(noun), scene.description.labels

@@ -54,7 +54,8 @@ def review(
             for name, value in {question.topic: answer, f"asked {question.topic}": 1}.items():
                 features.setdefault(name, np.zeros(len(tracks)))[row] += value
             means[row] += answer / len(own)
-    features["blurred"] = means * (1 - leaves.looks.clarity[tracks])
+    features["blurred"] = 1 - leaves.looks.clarity[tracks]
+    features["answer, blurred"] = means * features["blurred"]
     features[f"behind the best, {number}"] = (means - means.max()).clip(-3, 0)
     return tracks, features
 
