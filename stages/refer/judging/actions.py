@@ -41,11 +41,11 @@ def action(
             found[name][place] = values[best].mean()
         windows = slice(scene.starts[track], ends[track])
         profile[windows] = np.interp(
-            middles[windows], looks.frames[views[own]], _timing(shown[own])
+            middles[windows], looks.frames[views[own]], _timing(each["odds"][own])
         )
     return looks.trusted(tracks, found | {"standing": standing(found["odds"])}), profile
 
 
 def _timing(shown: Array) -> Array:
-    """Above 0 in the views that show it nearly as well as the best."""
-    return shown - (shown.max() - max(1.5, 0.4 * np.ptp(shown)))
+    """Above 0 in the views that show it nearly as well as the best. Set on timed actions."""
+    return shown - (shown.max() - max(1, np.ptp(shown) / 3))
