@@ -7,6 +7,7 @@ the other tracks of its video, and by the whole phrase as one caption.
 import numpy as np
 
 from stages.common.boxes import Array, areas
+from stages.common.tracks.windows import window_frames
 from stages.refer.judging.captions import bare
 from stages.refer.judging.evidence import SURE, Evidence, Features, weigh
 from stages.refer.judging.leaves import Leaves
@@ -81,7 +82,8 @@ def _parts(leaves: Leaves, evidence: Evidence, windows: Array) -> Features:
 
 def _salience(scene: Scene, tracks: Array, subject: Subject) -> Features:
     """People speak of what is large, and long in view."""
-    shown = scene.total(np.sqrt(areas(scene.boxes) / scene.size.prod())) / (np.ptp(scene.slots) + 1)
+    windows = max(np.ptp(scene.extent) * scene.rate / window_frames(scene.rate), 1)
+    shown = scene.total(np.sqrt(areas(scene.boxes) / scene.size.prod())) / windows
     salience = np.log(shown[tracks] + 0.002)
     return {
         "salience": (salience - np.log(0.1)).clip(-3, 2),

@@ -92,9 +92,9 @@ class Judge:
             case tree.Size(size) if target.part:
                 return self._condition(tree.Look(size), target, sign)
             case tree.Size(size):
-                logits = ranks.sized(
-                    scene, 1 if size == "large" else -1, self.fits(target.so_far) > 0
-                )
+                fits = self.fits(target.so_far) > 0
+                peers = fits if fits.any() else target.so_far.gate > 0
+                logits = ranks.sized(scene, 1 if size == "large" else -1, peers)
                 return measure(leaves, "size", logits, sign)
             case tree.Place(where):
                 leaf = "size" if where in ("near", "far") else "place"

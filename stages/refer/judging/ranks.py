@@ -78,7 +78,7 @@ def placed(merit: Array, fits: Array, contests: Array, first: int = 1, last: int
 def sized(scene: Scene, sign: int, fits: Array) -> Array:
     """Larger or smaller in the picture than is usual for those that fit."""
     size = scene.mean(_size(scene), areas(scene.boxes))
-    weights = scene.total(fits if fits.any() else np.ones(len(fits)))
+    weights = scene.total(fits | ~fits.any())
     low, high = (
         side * np.quantile(side * size, 0.5, weights=weights, method="inverted_cdf")
         for side in (1, -1)

@@ -36,9 +36,8 @@ def having(cursor: Cursor, host: Host, how: How, start: int) -> Phrase | None:
     listed = [_had(cursor, host, phrase, how)]
     if isinstance(listed[0], Relation) and is_aboard(cursor):
         return Phrase([replace(listed[0], link="under")], f"with {cursor.since(noun)}")
-    if is_placed(
-        cursor, phrase.preferring("part") if how == "with" else phrase
-    ):  # "With white spots on its back" is for pixels, as a whole.
+    # "With white spots on its back" is for pixels, as a whole.
+    if is_placed(cursor, phrase.preferring("part") if how == "with" else phrase, host.kind):
         words = f"{lead or 'with'} {cursor.since(noun)}"
         kept = listed if phrase.role == "garment" or how == "carrying" else []
         return Phrase(

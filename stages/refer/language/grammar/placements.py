@@ -1,9 +1,10 @@
 """Where a thing that is had is, or how it is held: "on its back", "with its mouth open"."""
 
+from stages.common.kinds import Kind
 from stages.refer.language.grammar.cursor import Cursor
 from stages.refer.language.grammar.nominals import POSSESSIVES, NounPhrase
 from stages.refer.language.grammar.noun_phrases import noun_phrase, peek
-from stages.refer.language.grammar.word_classes import is_open
+from stages.refer.language.grammar.word_classes import is_a, is_open
 
 
 def is_aboard(cursor: Cursor) -> bool:
@@ -15,7 +16,7 @@ def is_aboard(cursor: Cursor) -> bool:
     return False
 
 
-def is_placed(cursor: Cursor, phrase: NounPhrase) -> bool:
+def is_placed(cursor: Cursor, phrase: NounPhrase, owner: Kind | None) -> bool:
     """Step over "on its back", "in her hand" or the "open" of "with its mouth open"."""
     start, word = cursor.at, cursor.word
     label = word.number is not None or (len(word.text) == 1 and phrase.text == "letter")
@@ -46,7 +47,22 @@ def is_placed(cursor: Cursor, phrase: NounPhrase) -> bool:
         cursor.at = end - 1
         if cursor.word.text in ("it", "them", "him") or not noun_phrase(cursor):
             cursor.at = end
+    elif _is_on_a_part(cursor, owner):
+        cursor.at += 1
+        if not noun_phrase(cursor):
+            cursor.at += 2
     return cursor.at > start
+
+
+def _is_on_a_part(cursor: Cursor, owner: Kind | None) -> bool:
+    """As in "a car with a ladder on the roof", where "the" means "its"."""
+    link, article, noun, after = (cursor[cursor.at + n].text for n in range(4))
+    if link not in ("on", "in", "around", "round", "over") or article != "the" or after == "of":
+        return False
+    if is_a(owner, "vehicle") and link == "on" and noun in ("side", "back", "front", "rear", "top"):
+        return True
+    ahead = peek(cursor, cursor.at + 1)
+    return bool(ahead and ahead.noun and ahead.belonging_to(owner).role == "part")
 
 
 def _skip_place(cursor: Cursor, after_verb: bool) -> None:
