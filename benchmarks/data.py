@@ -4,12 +4,14 @@ import os
 from pathlib import Path
 
 KITTI = "refer-kitti/KITTI/training"
+MARKET = "market1501"
 MOVED_BY = {
     KITTI: "KITTI",  # It is inside the next, so it comes first.
     "refer-kitti": "REFER_KITTI",
     "refer-kitti-v2": "REFER_KITTI_V2",
     "mot17": "MOT17",
     "dancetrack": "DANCETRACK",
+    MARKET: "MARKET1501",
     "results/neuralsort": "NEURALSORT",
 }
 """Folders of DATA, and the variable that moves each."""

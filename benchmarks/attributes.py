@@ -1,0 +1,203 @@
+"""Gender, colours and clothes on Market-1501: python -m benchmarks.attributes DIR METHOD OUT.json.
+
+A method gives each crop a score for each answer to each question. docs/looks.md describes them.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import process_time
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from PIL import Image
+from scipy.io import loadmat
+from scipy.stats import mannwhitneyu
+
+from schemas.artifact import Artifact
+from stages.common.boxes import Array
+from stages.common.models import blip
+from stages.common.models.device import inference
+from stages.common.models.encoders import SIDE, embed_captions, embed_images, unit
+from stages.common.models.hub import SAM, SIGLIP, SIGLIP_1, load_pretrained
+from stages.common.models.vocabulary import photo_of
+from stages.common.tracks.colours import COLOURS, ZONES, colour_shares
+from stages.importing import ImportSettings, import_boxes
+from stages.refer import ReferSettings, refer
+from stages.segment.sam import load_sam
+
+PEOPLE, SEED = 150, 0
+SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct@d039ab0d4b9311b617e8ffec1d06c8464364aeb3"
+TOPS = ("black", "white", "red", "purple", "yellow", "grey", "blue", "green")
+TROUSERS = ("black", "white", "pink", "purple", "yellow", "grey", "blue", "green", "brown")
+ANSWERS = {
+    "gender": ["man", "woman"],
+    "top": [f"person wearing a {colour} shirt" for colour in TOPS],
+    "trousers": [f"person wearing {colour} trousers" for colour in TROUSERS],
+    "shorts": ["person wearing shorts", "person wearing a skirt"],
+    "backpack": ["person carrying a backpack"],
+    "hat": ["person wearing a hat"],
+}
+RIVALS = {"shorts": "person wearing trousers", "backpack": "person", "hat": "person"}
+"""The questions that take yes or no, and the caption for no. Any one of their answers is a yes."""
+Scores = dict[str, Array]
+
+
+def people(market: Path) -> tuple[list[Path], dict[str, Array]]:
+    """One query crop each of some test people, and the right answers: -1 where none is given."""
+    labels = loadmat(market / "market_attribute.mat", simplify_cells=True)["market_attribute"]
+    labels, random = labels["test"], np.random.default_rng(SEED)
+    rows = random.choice(len(labels["image_index"]), PEOPLE, replace=False)
+    crops = [sorted(market.glob(f"query/{name}_*.jpg")) for name in labels["image_index"][rows]]
+    columns = {"gender": "gender", "shorts": "down", "backpack": "backpack", "hat": "hat"}
+    truth = {question: labels[name][rows] - 1 for question, name in columns.items()}
+    for question, part, colours in (("top", "up", TOPS), ("trousers", "down", TROUSERS)):
+        worn = np.array([labels[part + c.replace("grey", "gray")][rows] == 2 for c in colours])
+        truth[question] = np.where(worn.any(0), worn.argmax(0), -1)
+    return [own[random.integers(len(own))] for own in crops], truth
+
+
+def whole(crops: list[Path], size: tuple[int, int], rows: tuple[float, float] = (0, 1)) -> Array:
+    """The crops, or the part between two shares of their height, stretched to a size."""
+    box = 0, 128 * rows[0], 64, 128 * rows[1]
+    return np.stack([Image.open(c).resize(size, Image.Resampling.BICUBIC, box) for c in crops])
+
+
+def by_refer(crops: list[Path]) -> Scores:
+    sentences = {q: [f"any {answer}" for answer in answers] for q, answers in ANSWERS.items()}
+    with TemporaryDirectory() as name:
+        (frames := (work := Path(name)) / "frames").mkdir()
+        for number, crop in enumerate(crops, 1):
+            (frames / f"{number:06}.jpg").write_bytes(crop.read_bytes())
+        lines = (f"{n},{n},0,0,64,128,1,-1,-1,-1\n" for n in range(1, len(crops) + 1))
+        (work / "boxes.txt").write_text("".join(lines))
+        settings = ImportSettings("mot", "tracks", frames, fps=1, labels=("person",))
+        tracks = import_boxes(work / "boxes.txt", work / "tracks.parquet", settings)
+        queries = tuple(text for texts in sentences.values() for text in texts)
+        scores = refer(tracks, work / "scores.parquet", ReferSettings(queries))
+        logits = Artifact.open(scores).sidecar("logits")["logit"].to_numpy()
+    found = dict(zip(queries, logits.reshape(len(queries), len(crops)), strict=True))
+    return {q: np.column_stack([found[t] for t in texts]) for q, texts in sentences.items()}
+
+
+def by_captions(images: Array, model: str = SIGLIP) -> Scores:
+    looks = np.concatenate([embed_images(image[None], model) for image in images])
+    texts = embed_captions if model == SIGLIP else lambda t: _siglip_1_captions(tuple(t))
+    scores = {q: looks @ texts([*map(photo_of, answers)]).T for q, answers in ANSWERS.items()}
+    return scores | {q: scores[q] - looks @ texts([photo_of(no)]).T for q, no in RIVALS.items()}
+
+
+@cache
+def _siglip_1_captions(texts: tuple[str, ...]) -> Array:
+    tokenizer = load_pretrained(transformers.AutoTokenizer, SIGLIP_1)
+    tokens = tokenizer(list(texts), padding="max_length", max_length=64, return_tensors="pt")
+    with torch.inference_mode():
+        model = load_pretrained(transformers.SiglipTextModel, SIGLIP_1)
+        return unit(model(tokens["input_ids"]).pooler_output.numpy())
+
+
+def by_halves(crops: list[Path]) -> Scores:
+    upper, lower = (by_captions(whole(crops, (SIDE, SIDE), r)) for r in ((0, 0.55), (0.45, 1)))
+    return upper | {question: lower[question] for question in ("trousers", "shorts")}
+
+
+def by_masks(crops: list[Path]) -> Scores:
+    """SAM sees eight crops at once, side by side. What is outside a mask becomes grey."""
+    sam, (width, height), masks = load_sam(SAM), (112, 224), []
+    corners = np.array([(x * width, y * height) for y in range(2) for x in range(4)])
+    boxes = np.hstack([corners + 4, corners + np.array([width, height]) - 4])
+    for start in range(0, len(crops), 8):
+        tiles = np.resize(whole(crops[start : start + 8], (width, height)), (8, height, width, 3))
+        sheet = np.vstack([np.hstack(list(row)) for row in (tiles[:4], tiles[4:])])
+        for logits, box in zip(sam.logits(sam.embed(sheet), boxes), corners // 4, strict=True):
+            part = (*box.tolist(), box[0] + width // 4, box[1] + height // 4)
+            masks.append(np.asarray(Image.fromarray(logits).crop(part).resize((SIDE, SIDE))) > 0)
+    inside = np.array(masks)[: len(crops), ..., None]
+    return by_captions(np.where(inside, whole(crops, (SIDE, SIDE)), np.uint8(128)))
+
+
+def by_pixels(crops: list[Path]) -> Scores:
+    boxes = np.tile([0.0, 0, 1, 1], (len(crops), 1))
+    shares = np.array(colour_shares([crop.read_bytes() for crop in crops], boxes).to_pylist())
+    shares = shares.reshape(len(crops), len(ZONES), len(COLOURS))
+    shares[..., COLOURS.index("grey")] += shares[..., COLOURS.index("silver")] // 2
+    return {
+        question: shares[:, list(ZONES).index(zone), [COLOURS.index(c) for c in colours]]
+        for question, zone, colours in (("top", "upper", TOPS), ("trousers", "lower", TROUSERS))
+    }
+
+
+def _question(answer: str) -> str:
+    return f"is the {answer}?" if answer.startswith("person") else f"is this a {answer}?"
+
+
+def by_blip(crops: list[Path]) -> Scores:
+    questions = [_question(answer) for answers in ANSWERS.values() for answer in answers]
+    first = np.zeros(len(questions), int)
+    patches = (blip.encode_images(image[None]) for image in whole(crops, (blip.SIDE, blip.SIDE)))
+    logits = np.array([blip.yes_logits(each, first, questions) for each in patches])
+    ends = np.cumsum([len(answers) for answers in ANSWERS.values()])
+    return dict(zip(ANSWERS, np.hsplit(logits, ends[:-1]), strict=True))
+
+
+@cache
+def _smolvlm() -> tuple[Any, Any]:
+    processor = load_pretrained(transformers.AutoProcessor, SMOLVLM, do_image_splitting=False)
+    model = load_pretrained(transformers.AutoModelForImageTextToText, SMOLVLM, dtype=torch.float32)
+    return processor, model.eval()
+
+
+def by_smolvlm(crops: list[Path]) -> Scores:
+    (processor, model), logits = _smolvlm(), []
+    yes, no = (processor.tokenizer.encode(w, add_special_tokens=False)[0] for w in (" Yes", " No"))
+    for image in whole(crops, (512, 512)):
+        features = None
+        for answer in ANSWERS["gender"]:
+            text = f"{_question(answer).capitalize()} Answer yes or no."
+            content = [{"type": "image"}, {"type": "text", "text": text}]
+            chat = [{"role": "user", "content": content}]
+            prompt = processor.apply_chat_template(chat, add_generation_prompt=True)
+            inputs = processor(text=prompt, images=[image], return_tensors="pt")
+            given = inputs if features is None else {"input_ids": inputs["input_ids"]}
+            with inference():
+                output = model(**given, image_hidden_states=features, logits_to_keep=1)
+            features = output.image_hidden_states
+            logits.append(float(output.logits[0, -1, yes] - output.logits[0, -1, no]))
+    return {"gender": np.reshape(logits, (-1, 2))}
+
+
+METHODS: dict[str, Callable[[list[Path]], Scores]] = {
+    "refer": by_refer,
+    "siglip-1": lambda crops: by_captions(whole(crops, (SIDE, SIDE)), SIGLIP_1),
+    "siglip-2": lambda crops: by_captions(whole(crops, (SIDE, SIDE))),
+    "halves": by_halves,
+    "masked": by_masks,
+    "pixels": by_pixels,
+    "blip": by_blip,
+    "smolvlm": by_smolvlm,
+}
+
+
+def measure(market: Path, method: Callable[[list[Path]], Scores]) -> dict[str, float]:
+    crops, truth = people(market)
+    method(crops[:2])  # Loading and compiling are not timed.
+    start, scores = process_time(), method(crops)
+    figures = {"seconds": (process_time() - start) / len(crops)}
+    for question, found in scores.items():
+        right = truth[question]
+        if question in RIVALS:
+            yes, no = (found.max(1)[right == value] for value in (1, 0))
+            figures[question] = 100 * mannwhitneyu(yes, no).statistic / len(yes) / len(no)
+        else:
+            figures[question] = 100 * (found.argmax(1) == right)[right >= 0].mean()
+    return {name: float(value) for name, value in figures.items()}
+
+
+if __name__ == "__main__":
+    folder, name, output = sys.argv[1:]
+    Path(output).write_text(json.dumps(measure(Path(folder), METHODS[name])))
