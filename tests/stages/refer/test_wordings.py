@@ -1,8 +1,12 @@
 """Sentences that a reader which guesses words would answer wrongly, and with confidence."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 
+from schemas.artifact import Artifact
+from stages.common.models import blip
 from stages.refer.language import read, spell
 from tests.rmot_cli.clips import write_clip
 from tests.stages.refer.scenes import answers, ask, between, matches, scene, unjudged
@@ -94,6 +98,8 @@ def motorway(rmot, data, tmp_path_factory):
     [
         "vehicles that stop",
         "cars turning left",
+        "cars turning right",
+        "parked cars",
         "a car in the river",
     ],
 )
@@ -101,3 +107,14 @@ def test_cars_only_drive_along_a_motorway(motorway, sentence):
     cars, others = answers(motorway, ["cars", sentence]).values()
     assert len(cars) > 5
     assert not others
+
+
+def test_a_second_opinion_is_kept_and_changes_no_answer(rmot, tmp_path, monkeypatch):
+    rmot("run", write_clip(tmp_path / "street.mp4"), "--no-render", "-o", tmp_path)
+    described, sentences = tmp_path / "street/described.parquet", ["a person walking a bicycle"]
+    with patch.object(blip, "yes_logits", wraps=blip.yes_logits) as asked:
+        first = Artifact.open(ask(described, sentences)).sidecar("logits")
+    assert asked.call_count == 1
+    monkeypatch.delattr(blip, "yes_logits")
+    again = Artifact.open(ask(described, [*sentences, "a person"])).sidecar("logits")
+    assert again[: len(first)] == first

@@ -40,3 +40,12 @@ def test_scattered_boxes_are_not_strung_together():
     corners = np.random.default_rng(0).uniform(0, 2000, (300, 2))
     tracks = run("offline", np.arange(300) // 3, np.hstack([corners, corners + 10]), rate=30.0)
     assert np.bincount(tracks.ids[~tracks.interpolated], minlength=1).max() < 4
+
+
+def test_a_thing_that_fills_the_picture_is_one_track_however_its_box_changes():
+    random, frames = np.random.default_rng(0), np.flatnonzero(np.arange(60) % 20 < 17)
+    boxes = np.array([150, 80, 500, 420]) + random.uniform(-70, 70, (len(frames), 4))
+    scores = random.uniform(0.45, 0.75, len(frames))
+    tracks = run("offline", frames, boxes, scores, size=(640, 480), labels_waver=True)
+    assert len(set(tracks.ids)) == 1
+    assert len(tracks.ids) >= 0.9 * len(frames)
