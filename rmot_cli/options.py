@@ -1,12 +1,16 @@
 """Options that several commands share."""
 
+import re
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Annotated, Any
 
 from typer import Option
 
 from schemas import overrides
 from schemas.errors import UsageError
+
+_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 Out = Annotated[Path, Option("--output", "-o", help="The file to write.", show_default=False)]
 Force = Annotated[bool, Option("--force", help="Replace a file that rmot did not write.")]
@@ -35,8 +39,13 @@ KeyInterval = Annotated[
     float | None,
     Option("--key-interval", help="Seconds between frames that the detector sees; 0 for all."),
 ]
-Start = Annotated[float | None, Option("--start", help="Begin at this many seconds.")]
-End = Annotated[float | None, Option("--end", help="Stop at this many seconds.")]
+Start = Annotated[
+    str | None, Option("--start", metavar="TIME", help="Begin this far in, as in 90 or 1:30.")
+]
+End = Annotated[str | None, Option("--end", metavar="TIME", help="Stop this far in.")]
+SiteFile = Annotated[
+    Path | None, Option("--site", help="A site.toml. Default: the one that lies with the video.")
+]
 Every = Annotated[int | None, Option("--every", help="Take only one frame in this many.")]
 
 
@@ -48,6 +57,24 @@ def check_explain(explain: bool, trained: str | None) -> None:
 def given(**options: Any) -> dict[str, Any]:
     """The options that were typed. The rest keep the defaults of the stage's settings."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def seconds(option: str, text: str | None) -> float | None:
+    """
+    >>> [seconds("--end", text) for text in ("90", "1:30", "1:00:02.5", "15m", "1.5 h")]
+    [90.0, 90.0, 3602.5, 900.0, 5400.0]
+    """
+    if text is None:
+        return None
+    if re.fullmatch(r"\d+(:[0-5]\d){1,2}(\.\d+)?", typed := text.strip().lower()):
+        return sum(float(part) * 60**place for place, part in enumerate(typed.split(":")[::-1]))
+    number, unit = typed.rstrip(ascii_lowercase), typed[len(typed.rstrip(ascii_lowercase)) :]
+    try:
+        return float(typed) if unit not in _SECONDS else float(number) * _SECONDS[unit]
+    except ValueError:
+        raise UsageError(
+            f'{option} "{text}" is not a length of time. Give one like 90, 1:30, 15m or 1h.'
+        ) from None
 
 
 def split_names(text: str | None) -> tuple[str, ...] | None:

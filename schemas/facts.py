@@ -35,6 +35,10 @@ class Facts(TypedDict, total=False):
     classes: list[str]
     frames: FrameRange
     """Those that were searched for objects."""
+    created: str | None
+    """When the container says that the recording began, in ISO 8601."""
+    site: dict[str, Any]
+    """The `tables` of the site.toml that the sentences were judged in, and its `path`."""
     units: Literal["metres", "arbitrary"]
     dense: bool
     """Whether depth came from maps, and not from sparse points."""

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from schemas.artifact import Artifact
 from schemas.files import CACHE_FOLDER, locked
+from stages.common.media import open_video
+from stages.common.site import Site, find_site, note_site
 from stages.describe import describe
 from stages.detect import DetectSettings, detect
 from stages.refer import ReferSettings, open_referrer, refer
@@ -28,6 +30,8 @@ class RunSettings:
     lift: "LiftSettings | None" = None
     """With these, the video is segmented, lifted and tracked in 3D."""
     render: bool = True
+    site: Site | None = None
+    """By default, the `site.toml` that lies with each video."""
 
     def __post_init__(self) -> None:
         """Refuse now what a late stage would refuse after hours of detection."""
@@ -42,6 +46,7 @@ def run(video: Path, folder: Path, settings: RunSettings) -> Path:
     That is `scores.parquet`, or `tracks.parquet` when there is no sentence.
     """
     with locked(folder / CACHE_FOLDER / "run.lock", folder):
+        _settle_site(video, folder, settings)
         boxes = detect(video, folder / "detections.parquet", settings.detect)
         if settings.lift:
             boxes = _lift(boxes, folder, settings.lift)
@@ -56,6 +61,14 @@ def run(video: Path, folder: Path, settings: RunSettings) -> Path:
         if settings.render:
             _draw(answer, settings)
         return answer
+
+
+def _settle_site(video: Path, folder: Path, settings: RunSettings) -> None:
+    """Check the site before the work, and note it where the later stages look for it."""
+    if site := settings.site or find_site(video):
+        chosen = settings.detect
+        site.check_frame(*open_video(video, fps=chosen.fps, first_frame=chosen.first_frame).size)
+    note_site(folder, site)
 
 
 def pictures_folder(answer: Path) -> Path:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rmot_cli.options import Force, MovedVideo
+from rmot_cli.options import Force, MovedVideo, seconds
 from schemas.errors import RmotError
 from schemas.overrides import overrides
 
@@ -23,9 +23,8 @@ def count(
     """Count the objects that cross lines, and draw the lines on a frame."""
     from rmot_cli.terminal import print_table, say
     from stages.count import CountSettings, Line, count, draw, tally
-    from stages.count.lines import seconds
 
-    settings = CountSettings(tuple(map(Line.parse, lines)), None if per is None else seconds(per))
+    settings = CountSettings(tuple(map(Line.parse, lines)), seconds("--per", per))
     picture = (output or artifact).with_name(f"{(output or artifact).stem}.lines.png")
     with overrides(force=force, video=video):
         rows = (row.values() for row in tally(artifact, settings).to_pylist())

@@ -11,6 +11,7 @@ from rmot_cli.options import (
     Out,
     Queries,
     QueriesFile,
+    SiteFile,
     check_explain,
 )
 from schemas.overrides import overrides
@@ -23,6 +24,7 @@ def refer(
     output: Out,
     query: Queries = None,
     queries: QueriesFile = None,
+    site: SiteFile = None,
     model: Annotated[
         str | None, Option(help="A trained referrer: a checkpoint's path, or `kitti`.")
     ] = None,
@@ -35,8 +37,11 @@ def refer(
     from rmot_cli.answers import print_answers, print_explanations, say_readings
     from stages import refer as stage
     from stages.common.sentences import read_sentences
+    from stages.common.site import read_site
 
-    settings = stage.ReferSettings(read_sentences(query or [], queries), model)
+    settings = stage.ReferSettings(
+        read_sentences(query or [], queries), model, read_site(site) if site else None
+    )
     check_explain(explain, model)
     with overrides(force=force, video=video, device=device):
         stage.refer(tracks, output, settings)

@@ -20,6 +20,7 @@ def run(
     output: Annotated[Path, Option("--output", "-o", help="The folder to write.")] = Path("runs"),
     query: options.Queries = None,
     queries: options.QueriesFile = None,
+    site: options.SiteFile = None,
     explain: options.Explain = False,
     three_d: Annotated[bool, Option("--3d", help="Segment, lift and track in 3D.")] = False,
     classes: options.Classes = None,
@@ -46,6 +47,7 @@ def run(
     from schemas.overrides import overrides
     from stages.batch import RunSettings, Workers, run_all
     from stages.common.sentences import read_sentences
+    from stages.common.site import read_site
     from stages.detect import DetectSettings
     from stages.lift import LiftSettings
     from stages.refer import ReferSettings
@@ -55,8 +57,8 @@ def run(
         classes=options.split_names(classes),
         model=model,
         key_interval=key_interval,
-        start=start,
-        end=end,
+        start=options.seconds("--start", start),
+        end=options.seconds("--end", end),
         every=every,
         fps=fps,
         first_frame=first_frame,
@@ -73,7 +75,12 @@ def run(
         raise UsageError(f"--{next(iter(geometry))} is for 3D. Add --3d.")
     lifting = LiftSettings(**geometry) if three_d else None
     settings = RunSettings(
-        DetectSettings(**typed), TrackSettings(tracker=tracker), sentences, lifting, render
+        DetectSettings(**typed),
+        TrackSettings(tracker=tracker),
+        sentences,
+        lifting,
+        render,
+        read_site(site) if site else None,
     )
     with overrides(force=force, device=device):
         outcomes = run_all(videos, output, settings, Workers(workers, ray))

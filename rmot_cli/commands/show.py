@@ -40,6 +40,7 @@ def _lines(artifact: "Artifact") -> Iterator[tuple[str, str]]:
     yield "columns", ", ".join(artifact.schema.names)
     yield "sequence", artifact.source.sequence
     yield "video", _video(artifact.source)
+    yield from _site(artifact)
     if units := artifact.facts.get("units"):
         yield "units", units
     for sentence, readings in gather_readings([artifact.facts]).items():
@@ -49,10 +50,27 @@ def _lines(artifact: "Artifact") -> Iterator[tuple[str, str]]:
         yield name, os.path.relpath(sidecar.path)
     for step in artifact.provenance.steps:
         chosen = {k: v for k, v in step.parameters.items() if v is not None and v != []}
+        chosen.pop("site", None)  # It has a line of its own.
         pairs = (f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in chosen.items())
         yield step.stage, " ".join([f"version {step.version}", *pairs])
         yield from (("", f"model {m.name} at {m.revision[:12]}") for m in step.models)
         yield from (("", f"from {os.path.relpath(f.path)} ({f.hash[:12]})") for f in step.inputs)
+
+
+def _site(artifact: "Artifact") -> Iterator[tuple[str, str]]:
+    from schemas.errors import RmotError
+    from stages.common.site import site_of
+    from stages.common.wall_clock import clock_of
+
+    try:
+        site = site_of(artifact)
+    except RmotError as error:
+        yield "site", str(error)
+        return
+    if site.path:
+        yield "site", os.path.relpath(site.path)
+    if clock := clock_of(artifact, site):
+        yield "clock", str(clock)
 
 
 def _video(source: "Source") -> str:

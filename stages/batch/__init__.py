@@ -1,7 +1,7 @@
 """Many videos: finding them, sharing them among workers, and gathering their answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from schemas.errors import UsageError
@@ -11,6 +11,7 @@ from stages.batch.folders import assign_folders
 from stages.batch.index import Index
 from stages.batch.workers import Outcome, Work, run_work
 from stages.common.progress import log, progress
+from stages.common.site import sites_of_videos
 from stages.pipeline import RunSettings
 
 __all__ = ["Outcome", "RunSettings", "Workers", "run_all"]
@@ -41,9 +42,13 @@ def run_all(
     if output.is_file():
         raise UsageError(f"{output} is a file. Give -o a folder.")
     videos = find_videos(sources)
+    sites = sites_of_videos(list(videos), sources, settings.site)
     Index(output)  # Refuses now, not after the work, if it would replace the user's files.
     folders = assign_folders(output, videos)
-    work = [Work(video, folders[video], settings, current()) for video in videos]
+    work = [
+        Work(video, folders[video], replace(settings, site=sites[video]), current())
+        for video in videos
+    ]
     outcomes = run_work(work, workers.count, workers.ray)
     done = {}
     for outcome in progress(outcomes, "Videos", len(work)) if len(work) > 1 else outcomes:

@@ -14,9 +14,9 @@ from schemas.files import Output
 from schemas.hashing import hash_file
 from schemas.job import Job
 from stages.common.boxes import Array
+from stages.common.site.lines import Line
 from stages.common.tables.spreadsheet import write_csv
 from stages.count.crossings import crossings
-from stages.count.lines import Line
 
 __all__ = ["CountSettings", "Line", "count", "draw", "tally"]
 

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 from schemas.artifact import Artifact
 from schemas.tables import BOX
 from stages.common.boxes import Array, boxes_of, centres, sizes
+from stages.common.site.lines import Line
 from stages.common.tables.spool import Spool
 from stages.common.tables.stretches import stretches
-from stages.count.lines import Line
 from stages.count.spikes import LONGEST_SECONDS, spikes
 
 CLEARANCE = 0.25

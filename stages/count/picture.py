@@ -13,8 +13,8 @@ from stages.common.boxes import Array
 from stages.common.drawing.palette import INK, PAPER, SHADE, Colour, colour_of
 from stages.common.drawing.shapes import draw_arrow, draw_path, label, paste, text_size
 from stages.common.media import video_of
+from stages.common.site.lines import Line
 from stages.common.tables.part import looked_at
-from stages.count.lines import Line
 
 
 def draw_lines(artifact: Artifact, found: Mapping[Line, pa.Table], path: Path) -> None:

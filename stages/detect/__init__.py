@@ -12,6 +12,7 @@ from stages.common.cache import Cache
 from stages.common.media import Video, open_video
 from stages.common.models.hub import DETR
 from stages.common.models.vocabulary import names_for
+from stages.common.wall_clock import creation_time
 from stages.detect.adapters import load_detector, model_refs
 from stages.detect.detector import Request
 
@@ -75,6 +76,7 @@ def detect(video: Path, output: Path, settings: DetectSettings | None = None) ->
         "open_vocabulary": detector.open_vocabulary,
         "classes": list(settings.classes),
         "frames": part,
+        "created": creation_time(source),
     }
     return job.write(tables, facts=facts)
 

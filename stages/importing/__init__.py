@@ -16,6 +16,7 @@ from schemas.tables import SCHEMAS
 from stages.common.media import Video, open_video
 from stages.common.progress import log, progress
 from stages.common.tables.spool import distinct
+from stages.common.wall_clock import creation_time
 from stages.datasets.sentence_folders import TEXT_FILE
 from stages.importing.files import by_sequence, common_name, files_in
 from stages.importing.image_frames import rows_of_video
@@ -83,7 +84,7 @@ def _import_sequence(
         kept = (*SCHEMAS[settings.kind].names, "class_id")
         return table.select([name for name in kept if name in table.column_names])
 
-    job.write(map(timed, chunks()), facts=facts)
+    job.write(map(timed, chunks()), facts=facts | {"created": creation_time(source)})
     log.info("Imported %s boxes of %s.", f"{Artifact.open(output).rows:,}", source.sequence)
     return output
 

@@ -7,11 +7,13 @@ from schemas.errors import UsageError
 from schemas.facts import Facts
 from schemas.job import Job
 from stages.common.sentences import read_sentences
+from stages.common.site import Site, site_of, site_record
 from stages.common.tracks.logits import FOUND, Logits
+from stages.common.wall_clock import clock_of
 from stages.refer.base import Referrer
 from stages.refer.inputs import missed_a_look, open_input
 
-VERSION = 7
+VERSION = 8
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,14 @@ class ReferSettings:
     queries: tuple[str, ...] = ()
     model: str | None = None
     """A checkpoint of `rmot train refer`, or `kitti`. The default suits any footage."""
+    site: Site | None = None
+    """By default, the one that `run` used for the video, or the `site.toml` that lies with it."""
+
+
+@dataclass(frozen=True)
+class _Recipe(ReferSettings):
+    clock: str | None = None
+    """It may depend on this machine's time zone."""
 
 
 def refer(tracks: Path, output: Path, settings: ReferSettings) -> Path:
@@ -32,16 +42,23 @@ def refer(tracks: Path, output: Path, settings: ReferSettings) -> Path:
         raise UsageError('There is no sentence. Give one, as in -q "the red car".')
     referrer = open_referrer(settings.model)
     given = open_input(tracks, output)
+    site = site_of(given.tracks, settings.site)
+    clock = clock_of(given.tracks, site)
+    recipe = _Recipe(
+        settings.queries, settings.model, site or None, str(clock.at(0)) if clock else None
+    )
     job = Job(
-        "refer", VERSION, "scores", output, settings, parent=given.parent, models=referrer.models
+        "refer", VERSION, "scores", output, recipe, parent=given.parent, models=referrer.models
     )
     if not missed_a_look(output) and job.is_done():
         return output
-    answers = referrer.answer(given.description(), given.tracks, queries)
+    answers = referrer.answer(given.description(), given.tracks, queries, site)
     logits = Logits(answers.windows, queries, output.parent)
     for number, values in enumerate(answers.logits):
         logits.put(number, values)
     facts = referrer.facts | Facts(queries=list(queries), readings=answers.readings)
+    if site:
+        facts["site"] = site_record(site, output.parent)
     sidecars = {"logits": logits.logit_rows(), **referrer.sidecars, **answers.found}
     rows = logits.score_rows(given.tracks, answers.found.get(FOUND))
     return job.write(rows, facts=facts, sidecars=sidecars)

@@ -10,6 +10,7 @@ from schemas.artifact import Artifact
 from schemas.facts import Facts, Reading
 from schemas.provenance import ModelRef
 from stages.common.boxes import Array
+from stages.common.site import Site
 from stages.common.tracks.description import Description
 from stages.common.tracks.windows import Windows
 
@@ -43,6 +44,6 @@ class Referrer(Protocol):
         """The same, where it is too much for a fact."""
 
     def answer(
-        self, description: Description, tracks: Artifact, sentences: Sequence[str]
+        self, description: Description, tracks: Artifact, sentences: Sequence[str], site: Site
     ) -> Answers:
         """`tracks` has the boxes that were described."""

@@ -13,6 +13,7 @@ from schemas.hashing import hash_file, hash_value
 from schemas.provenance import ModelRef
 from stages.common.boxes import Array
 from stages.common.models.hub import BLIP, OWL, SIGLIP, model_ref
+from stages.common.site import Site
 from stages.common.tracks.description import Description
 from stages.refer import language
 from stages.refer.base import Answers
@@ -36,11 +37,12 @@ class DefaultReferrer:
         )
 
     def answer(
-        self, description: Description, tracks: Artifact, sentences: Sequence[str]
+        self, description: Description, tracks: Artifact, sentences: Sequence[str], site: Site
     ) -> Answers:
         from stages.refer.inquiry import Inquiry  # Scores that are up to date need none of SciPy.
 
-        inquiry, readings = Inquiry(description, tracks, language.read(sentences)), list[Reading]()
+        inquiry = Inquiry(description, tracks, language.read(sentences, site), site=site)
+        readings: list[Reading] = []
 
         def logits() -> Iterator[Array]:
             for query in inquiry.queries:

@@ -10,6 +10,7 @@ from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from stages.common.boxes import Array
 from stages.common.kinds import kind_of
+from stages.common.site import Site
 from stages.common.tracks.description import Description
 from stages.common.tracks.logits import FOUND, FOUND_VIEWS
 from stages.refer.inputs import UNSOUGHT
@@ -38,7 +39,9 @@ class Inquiry:
         tracks: Artifact,
         queries: Sequence[Query],
         weights: Weights | None = None,
+        site: Site = Site(),
     ) -> None:
+        self._site = site
         self.queries, self.found = queries, dict[str, pa.Table]()
         found = np.zeros(len(description.tracks), bool)
         self.leaves = Leaves(description, weights or shipped_weights(), found)

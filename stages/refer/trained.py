@@ -16,6 +16,7 @@ from stages.common.boxes import Array
 from stages.common.models.calibration import TRAINING
 from stages.common.models.hub import model_ref
 from stages.common.progress import log
+from stages.common.site import Site
 from stages.common.tracks.description import Description
 from stages.refer.attributes.scope import in_scope
 from stages.refer.base import Answers
@@ -41,7 +42,7 @@ class TrainedReferrer:
         self.sidecars = {TRAINING: pa.table({"sentence": sentences, "frequency": frequencies})}
 
     def answer(
-        self, description: Description, tracks: Artifact, sentences: Sequence[str]
+        self, description: Description, tracks: Artifact, sentences: Sequence[str], site: Site
     ) -> Answers:
         """A product cannot say "not" or "or", so the default referrer answers what is beyond it."""
         about, name = self._checkpoint.about, self._checkpoint.path.name
@@ -58,7 +59,7 @@ class TrainedReferrer:
                 name,
                 rest[0],
             )
-            default = DefaultReferrer().answer(description, tracks, rest)
+            default = DefaultReferrer().answer(description, tracks, rest, site)
 
         def logits() -> Iterator[Array]:
             own, others = (

@@ -6,6 +6,7 @@ from pathlib import Path
 from schemas.hashing import hash_files, hash_value
 from stages.common import kinds
 from stages.common.models.hub import MINILM, PINNED
+from stages.common.site import Site
 from stages.refer.language.foreign.translation import in_english
 from stages.refer.language.grammar.cursor import Cursor
 from stages.refer.language.grammar.subjects import subjects
@@ -20,13 +21,13 @@ from stages.refer.language.tree import Query, to_json, walk
 __all__ = ["Query", "read", "revision", "spell", "to_json", "walk"]
 
 
-def read(sentences: Sequence[str], zones: Sequence[str] = ()) -> list[Query]:
-    """Read each sentence. `zones` are the names of a site's zones and lines.
+def read(sentences: Sequence[str], site: Site = Site()) -> list[Query]:
+    """Read each sentence, which may name the site's zones and lines.
 
     >>> spell(read(["the rde car that stops, then turns left"])[0])
     'the car: red, [stopping then turning left]; "rde" taken for "red"'
     """
-    named = [(name, tokens(name)) for name in zones]
+    named = [(name, tokens(name)) for name in site.names]
     return [_read(sentence, named) for sentence in sentences]
 
 

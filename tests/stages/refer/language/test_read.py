@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 
 from benchmarks.reading import canonical, cases
 from stages.common.sentences import read_sentences
+from stages.common.site import Site, Zone
 from stages.refer.language import read, revision, spell, to_json, tree, walk
 
-ZONES = ("Loading Bay", "gate", "north arm", "east arm")
+ZONES = Site(zones=tuple(Zone(n, ()) for n in ("Loading Bay", "gate", "north arm", "east arm")))
 
 
-def reading(sentence, zones=()):
+def reading(sentence, zones=Site()):
     return " | ".join(map(spell, read([sentence], zones)[0].subjects))
 
 

@@ -1,14 +1,11 @@
-"""Counting lines, and the durations that counts are grouped by."""
+"""Counting lines."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from schemas.errors import UsageError
 from stages.common.boxes import Array
-
-_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 
 @dataclass(frozen=True)
@@ -60,14 +57,3 @@ class Line:
     @property
     def _level(self) -> bool:
         return abs(self.x2 - self.x1) >= abs(self.y2 - self.y1)
-
-
-def seconds(duration: str) -> float:
-    """
-    >>> seconds("15m"), seconds("1.5 h"), seconds("30")
-    (900.0, 5400.0, 30.0)
-    """
-    found = re.fullmatch(r"(\d*\.?\d+) *([a-z]*)", duration.strip().lower())
-    if not found or found[2] not in _SECONDS:
-        raise UsageError(f'--per "{duration}" is not a duration. Give one like 30s, 15m or 1h.')
-    return float(found[1]) * _SECONDS[found[2]]

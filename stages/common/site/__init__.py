@@ -1,0 +1,26 @@
+"""What the user knows of one fixed camera: zones, lines, the ground, north and the clock."""
+
+from stages.common.site.finding import (
+    find_site,
+    note_site,
+    site_of,
+    site_record,
+    sites_of_videos,
+)
+from stages.common.site.ground import Ground
+from stages.common.site.lines import Line
+from stages.common.site.model import Site, Zone
+from stages.common.site.reading import read_site
+
+__all__ = [
+    "Ground",
+    "Line",
+    "Site",
+    "Zone",
+    "find_site",
+    "note_site",
+    "read_site",
+    "site_of",
+    "site_record",
+    "sites_of_videos",
+]
