@@ -1,5 +1,6 @@
 """The table of what matched."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from rmot_cli.terminal import print_table, say
 from schemas.artifact import Artifact
 from stages.common.tracks.readings import gather_readings
 from stages.common.tracks.summary import summarise
+from stages.common.wall_clock import Clock
 
 
 def say_readings(answers: Iterable[Path]) -> None:
@@ -18,6 +20,16 @@ def say_readings(answers: Iterable[Path]) -> None:
             say(f'"{sentence}" is read as {text}')
         for part in readings.unjudged:
             say(f"  Not judged: {part}")
+
+
+def say_clocks(clocks: Iterable[Clock | None]) -> None:
+    """Say where the clock comes from, so that a wrong one is noticed."""
+    every = list(clocks)
+    if len(every) == 1 and every[0]:
+        say(f"The clock starts at {every[0]}.")
+    elif any(every):
+        sources = Counter(clock.origin if clock else "nowhere" for clock in every)
+        say(f"The clocks are {', '.join(f'{n} from {s}' for s, n in sources.items())}.")
 
 
 def print_explanations(described: Path, scores: Path, sentences: Sequence[str]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import ascii_lowercase
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from schemas import overrides
 from schemas.errors import UsageError
@@ -45,6 +45,16 @@ Start = Annotated[
 End = Annotated[str | None, Option("--end", metavar="TIME", help="Stop this far in.")]
 SiteFile = Annotated[
     Path | None, Option("--site", help="A site.toml. Default: the one that lies with the video.")
+]
+Surveyed = Annotated[
+    Path,
+    Argument(
+        metavar="ARTIFACT|RUNS", help="Tracks, scores, or a folder that `rmot run` has written."
+    ),
+]
+ClipSeconds = Annotated[
+    str | None,
+    Option("--clip-length", metavar="TIME", help="Cut each match's clip after this long."),
 ]
 Every = Annotated[int | None, Option("--every", help="Take only one frame in this many.")]
 

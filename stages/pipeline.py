@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from stages.lift import LiftSettings
 
 LONG_SECONDS = 180
-"""Past this, each match gets a short clip, and the whole video is not drawn."""
+"""Past this, each match gets a clip, and the whole video is not drawn."""
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,11 @@ class RunSettings:
     render: bool = True
     site: Site | None = None
     """By default, the `site.toml` that lies with each video."""
+    clip_seconds: float | None = None
 
     def __post_init__(self) -> None:
         """Refuse now what a late stage would refuse after hours of detection."""
+        RenderSettings(clip_seconds=self.clip_seconds)
         check_tracker(self.track.tracker)
         if self.refer.model is not None:
             open_referrer(self.refer.model)
@@ -93,7 +95,11 @@ def is_long(answer: Artifact) -> bool:
 
 def _draw(answer: Path, settings: RunSettings) -> None:
     if is_long(Artifact.open(answer)):
-        render(answer, pictures_folder(answer), RenderSettings(clips=True))
+        render(
+            answer,
+            pictures_folder(answer),
+            RenderSettings(clips=True, clip_seconds=settings.clip_seconds),
+        )
     else:
         render(answer, answer.with_suffix(".mp4"))
     render(answer, answer.with_suffix(".png"))

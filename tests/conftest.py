@@ -11,6 +11,7 @@ from hypothesis import settings
 
 from rmot_cli.main import main
 from stages.common.progress import log
+from tests.browser import browser, page  # noqa: F401
 from tests.squares import keen_squares, squares  # noqa: F401
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)

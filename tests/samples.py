@@ -42,4 +42,5 @@ def write_boxes(path, kind, frames, boxes, *, video=None, source=None, facts=Non
     for name, value in ({"score": 0.9, "label": "car"} | columns).items():
         values[name] = pa.repeat(value, len(frames)) if np.isscalar(value) else value
     table = pa.table(values).sort_by("frame")
+    facts = {"created": None} | (facts or {})
     return Job("sample", 1, kind, path, NoSettings(), source=source).write(table, facts=facts)

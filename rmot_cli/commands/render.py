@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rmot_cli.options import Force, MovedVideo, Out
+from rmot_cli.options import ClipSeconds, Force, MovedVideo, Out, SiteFile, seconds
 from schemas.overrides import overrides
 
 
@@ -11,7 +11,7 @@ def render(
     artifact: Annotated[Path, Argument(help="Detections, masks, lifted boxes, tracks or scores.")],
     output: Out,
     clips: Annotated[
-        bool, Option("--clips", help="Draw a short clip for each match. -o is then a folder.")
+        bool, Option("--clips", help="Draw a clip for each match. -o is then a folder.")
     ] = False,
     truth: Annotated[
         Path | None, Option(help="Draw hits, misses and false matches against this dataset.")
@@ -19,11 +19,15 @@ def render(
     queries: Annotated[
         list[str] | None, Option("--query", "-q", help="With --truth, draw only this sentence.")
     ] = None,
+    site: SiteFile = None,
+    clip_length: ClipSeconds = None,
     video: MovedVideo = None,
     force: Force = False,
 ) -> None:
     """Draw a video (.mp4), a contact sheet (.png) or a 3D scene (.html, .ply)."""
+    from stages.common.site import read_site
     from stages.render import RenderSettings, render
 
+    drawn, length = read_site(site) if site else None, seconds("--clip-length", clip_length)
     with overrides(force=force, video=video):
-        render(artifact, output, RenderSettings(clips, truth, tuple(queries or ())))
+        render(artifact, output, RenderSettings(clips, truth, tuple(queries or ()), drawn, length))

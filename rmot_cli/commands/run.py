@@ -38,6 +38,7 @@ def run(
     depth: lift.Depth = None,
     length: lift.Length = None,
     render: Annotated[bool, Option(help="Draw the video and the contact sheet.")] = True,
+    clip_length: options.ClipSeconds = None,
     workers: Annotated[int, Option(help="How many videos to work on at once.")] = 1,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Ray cluster.")] = None,
     device: options.Device = None,
@@ -81,6 +82,7 @@ def run(
         lifting,
         render,
         read_site(site) if site else None,
+        options.seconds("--clip-length", clip_length),
     )
     with overrides(force=force, device=device):
         outcomes = run_all(videos, output, settings, Workers(workers, ray))

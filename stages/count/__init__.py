@@ -1,97 +1,96 @@
-"""Count: how many objects cross a line, by direction, sentence and interval."""
+"""Count: crossings of lines, visits to zones, and movements from zone to zone."""
 
-from dataclasses import asdict, dataclass
-from functools import lru_cache
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from schemas.artifact import Artifact
 from schemas.errors import RmotError, UsageError
-from schemas.files import Output
-from schemas.hashing import hash_file
-from schemas.job import Job
-from stages.common.boxes import Array
-from stages.common.site.lines import Line
-from stages.common.tables.spreadsheet import write_csv
-from stages.count.crossings import crossings
+from stages.common.journeys.camera import Camera, cameras_of
+from stages.common.journeys.writing import output_of, write_table
+from stages.common.site import Line, Site
+from stages.count.survey import Survey
+from stages.count.table import counts_table
 
-__all__ = ["CountSettings", "Line", "count", "draw", "tally"]
+__all__ = ["CountSettings", "Counts", "Line", "count", "tally"]
 
-VERSION = 2
-MOST_ROWS = 1_000_000
-_KINDS = ("tracks", "scores", "calibrated")
+VERSION = 3
 
 
 @dataclass(frozen=True)
 class CountSettings:
-    lines: tuple[Line, ...]
+    lines: tuple[Line, ...] = ()
     per: float | None = None
-    """The seconds in an interval, counted from the video's start. By default there is one."""
+    """The seconds in an interval. By default there is one."""
+    site: Site | None = None
+    """With no lines either, the one that `run` used, or the `site.toml` that lies with the video."""
+    by_label: bool = False
 
     def __post_init__(self) -> None:
-        if not self.lines or len({line.name for line in self.lines}) < len(self.lines):
-            raise UsageError("Give one or more of --line NAME=X1,Y1,X2,Y2, each with its own name.")
-        if self.per is not None and not 0 < self.per < np.inf:
+        names = [line.name for line in self.lines] + (self.site.names if self.site else [])
+        if len(set(names)) < len(names):
+            raise UsageError("Two lines or zones have one name. Give each --line its own.")
+        if self.per is not None and not 0 < self.per < float("inf"):
             raise UsageError("--per must be longer than nothing. Give one like 30s, 15m or 1h.")
 
 
-def tally(input: Path, settings: CountSettings) -> pa.Table:
-    """Count in tracks or scores: `line`, `query`, `from`, `to` (seconds), `direction`, `count`.
+class Counts:
+    """Of tracks, of scores, or of a folder of runs. They are counted once, when first needed."""
 
-    There is a row for every combination, so zeros are included. Plain tracks have a null `query`.
-    """
-    artifact = _open(input, settings)
-    queries = _queries(artifact)
-    edges = _edges(artifact, settings.per, 2 * len(settings.lines) * len(queries))
-    parts = []
-    for line, found in _crossings(input, hash_file(input), tuple(settings.lines)).items():
-        counts = np.zeros((len(queries), len(edges) - 1, 2), np.int64)
-        interval = np.searchsorted(edges[1:-1], found["time"].to_numpy(), "right")
-        np.add.at(counts, (found["query"].to_numpy(), interval, found["direction"].to_numpy()), 1)
-        query, interval, direction = np.indices(counts.shape).reshape(3, -1)
-        columns = {
-            "line": pa.repeat(line.name, counts.size),
-            "query": pa.array(queries, pa.string()).take(query),
-            "from": pa.array(edges[interval], from_pandas=True),
-            "to": pa.array(edges[interval + 1], from_pandas=True),
-            "direction": pa.array(line.directions).take(direction),
-        }
-        parts.append(pa.table(columns | {"count": counts.ravel()}))
-    return pa.concat_tables(parts)
+    def __init__(self, input: Path, settings: CountSettings) -> None:
+        self.cameras = [_with_lines(c, settings) for c in cameras_of(input, settings.site)]
+        if not any(camera.site.names for camera in self.cameras):
+            raise UsageError(
+                "There is nothing to count at. Give --line NAME=X1,Y1,X2,Y2, or --site with a "
+                "file that `rmot site` saved."
+            )
+        by_clock = input.is_dir() or bool(settings.site) or not settings.lines
+        self._options = {"per": settings.per, "by_label": settings.by_label, "by_clock": by_clock}
+        self._surveys = [Survey(camera, settings.per, by_clock) for camera in self.cameras]
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """A row for every combination, so zeros are included. docs/surveys.md has the columns."""
+        return counts_table(self._surveys, bool(self._options["by_label"]))
+
+    def write(self, output: Path) -> Path:
+        """As `.parquet` or `.csv`."""
+        table = partial(getattr, self, "table")
+        return write_table("count", VERSION, "counts", self.cameras, output, self._options, table)
+
+    def draw(self, stem: Path) -> Iterator[Path]:
+        """Draw each camera's counts over time, and then its site with the flows on a frame."""
+        from stages.count.chart import draw_chart
+        from stages.count.picture import draw_site
+
+        surveys = [survey for survey in self._surveys if survey.camera.site.names]
+        for name, draw in (("chart", draw_chart), ("lines", draw_site)):
+            for number, survey in enumerate(surveys, 1):
+                if name == "chart" and len(survey.intervals) < 2:
+                    continue
+                path = stem.with_name(f"{stem.name}.{name}{f'-{number}' * (number > 1)}.png")
+                output = output_of([survey.camera], path, [VERSION, self._options])
+                if not output.is_done():
+                    with output.writing() as temporary:
+                        draw(survey, temporary)
+                yield path
+
+
+def tally(input: Path, settings: CountSettings) -> pa.Table:
+    return Counts(input, settings).table
 
 
 def count(input: Path, output: Path, settings: CountSettings) -> Path:
     """Write `tally`'s table as `.parquet` or `.csv`."""
-    artifact = _open(input, settings)
-    if output.suffix.lower() == ".parquet":
-        job = Job("count", VERSION, "counts", output, settings, parent=artifact)
-        return output if job.is_done() else job.write(tally(input, settings))
-    if output.suffix.lower() != ".csv":
-        raise UsageError(f"{output} is no kind of table. End it in .parquet or .csv.")
-    if not (file := _output(artifact, output, settings)).is_done():
-        with file.writing() as temporary:
-            write_csv(tally(input, settings), temporary)
-    return output
+    return Counts(input, settings).write(output)
 
 
-def draw(input: Path, output: Path, settings: CountSettings) -> Path:
-    """Draw the lines and their totals on a frame, as a PNG."""
-    from stages.count.picture import draw_lines
-
-    artifact = _open(input, settings)
-    if not (file := _output(artifact, output, settings)).is_done():
-        found = _crossings(input, hash_file(input), tuple(settings.lines))
-        with file.writing() as temporary:
-            draw_lines(artifact, found, temporary)
-    return output
-
-
-def _open(input: Path, settings: CountSettings) -> Artifact:
-    artifact = Artifact.open(input, *_KINDS)
-    size = artifact.source.width or np.inf, artifact.source.height or np.inf
+def _with_lines(camera: Camera, settings: CountSettings) -> Camera:
+    """Lines that are given are added to a site that is given, and replace one that is found."""
+    source = camera.parts[0].artifact.source
+    size = source.width or float("inf"), source.height or float("inf")
     for line in settings.lines:
         if (line.ends < 0).all(0).any() or (line.ends > size).all(0).any():
             raise UsageError(
@@ -99,45 +98,8 @@ def _open(input: Path, settings: CountSettings) -> Artifact:
             )
         if abs(line.ends).max() <= 1:
             raise UsageError(f"The line {line.name} lies in one pixel. Give pixels, not fractions.")
-    return artifact
-
-
-@lru_cache(maxsize=1)
-def _crossings(input: Path, _content: str, lines: tuple[Line, ...]) -> dict[Line, pa.Table]:
-    """Remembered, since one command prints them, writes them and draws them."""
-    artifact = Artifact.open(input)
-    queries = _queries(artifact)
-    return {line: crossings(artifact, line, queries) for line in lines}
-
-
-def _output(artifact: Artifact, path: Path, settings: CountSettings) -> Output:
-    inputs = [artifact.path, *filter(None, [artifact.source.path])]
-    return Output(path, inputs, [VERSION, hash_file(artifact.path), asdict(settings)])
-
-
-def _queries(artifact: Artifact) -> list[str | None]:
-    if "query" not in artifact.schema.names:
-        return [None]
-    asked = artifact.facts.get("queries")
-    return [*asked] if asked else pc.unique(artifact.read(["query"])["query"]).to_pylist()
-
-
-def _edges(artifact: Artifact, per: float | None, rows_each: int) -> Array:
-    """The bounds of the intervals that cover what was looked at, in seconds."""
-    source, part = artifact.source, artifact.facts.get("frames")
-    if source.fps is None:
-        if per:
+    for artifact in (part.artifact for part in camera.parts if settings.per):
+        if artifact.source.fps is None:
             raise RmotError(f"{artifact.path} has no times for --per. Make it again with --fps.")
-        return np.full(2, np.nan)
-    first, last = (part["start"], part["stop"]) if part else (0, source.frame_count or 0)
-    start, end = first / source.fps, last / source.fps
-    for chunk in artifact.chunks(["frame", "time"]):
-        times = chunk["time"].to_numpy()
-        start, end = times.min(initial=start), np.max(times + 1 / source.fps, initial=end)
-    start, end = round(start, 6), round(max(start, end), 6)
-    if not per:
-        return np.array([start, end])
-    if (end - start) / per * rows_each > MOST_ROWS:
-        raise UsageError(f"--per gives over {MOST_ROWS:,} rows. Give a longer one.")
-    inner = (np.arange(start // per, end // per + 1) * per).round(6)
-    return np.r_[start, inner[(inner > start) & (inner < end)], end]
+    site = Site() if settings.lines and not settings.site else camera.site
+    return replace(camera, site=replace(site, lines=site.lines + settings.lines, ground=None))

@@ -1,53 +1,95 @@
-"""The lines drawn on a frame, to check that they are where they were meant to be."""
+"""The site on a frame, with its flows: to read, and to check that its places are where meant."""
 
-from collections.abc import Mapping
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 from PIL import Image
 
-from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from stages.common.boxes import Array
 from stages.common.drawing.palette import INK, PAPER, SHADE, Colour, colour_of
+from stages.common.drawing.places import draw_places
 from stages.common.drawing.shapes import draw_arrow, draw_path, label, paste, text_size
+from stages.common.journeys.events import Event
 from stages.common.media import video_of
-from stages.common.site.lines import Line
+from stages.common.site import Line
 from stages.common.tables.part import looked_at
+from stages.count.survey import Series, Survey
 
 
-def draw_lines(artifact: Artifact, found: Mapping[Line, pa.Table], path: Path) -> None:
-    """Draw on the frame of the first crossing. A dot marks each crossing's place."""
+def draw_site(survey: Survey, path: Path) -> None:
+    site, found = survey.camera.site, defaultdict[Series, list[Event]](list)
+    # An object that several sentences mean has an event for each, at one time and place.
+    once = {(c.series, c.event.start, str(c.event.point)): c for c in survey.counted}
+    for each in once.values():
+        found[each.series].append(each.event)
+    image = _frame(survey)
+    traced = image.copy()
+    for points in survey.paths if site.zones else ():
+        draw_path(traced, points, PAPER, 1)
+    image = image // 2 + traced // 2
+    zones = {
+        _caption(z.name, found[Series("visit", z.name)]): np.array(z.corners) for z in site.zones
+    }
+    middles = {zone.name: np.mean(zone.corners, 0) for zone in site.zones}
+    colours = {name: colour_of(n) for n, name in enumerate(middles, len(site.lines) + 1)}
+    draw_places(image, {line.name: line.ends for line in site.lines}, zones, 0.15)
+    flows = {s: len(own) for s, own in found.items() if s.event == "movement" and s.place != s.way}
+    for (_, origin, goal), count in flows.items():
+        ends, share = (middles[origin], middles[str(goal)]), count / max(flows.values())
+        _draw_flow(image, *ends, count, share, colours[origin])
+    for number, line in enumerate(site.lines, 1):
+        ways = [found[Series("crossing", line.name, way)] for way in line.directions]
+        _draw_crossings(image, line, ways, colour_of(number))
+    Image.fromarray(image).save(path, compress_level=1)
+
+
+def _frame(survey: Survey) -> Array:
+    """That of the first event, in the first video that is still there."""
+    parts = survey.camera.parts
+    part = next(
+        (p for p in parts if p.artifact.source.path and p.artifact.source.path.exists()), None
+    )
+    artifact, offset = (part or parts[0]).artifact, (part or parts[0]).offset
     video = video_of(artifact.source)
     numbers = looked_at(artifact, video.numbers)
-    first = min((frame for t in found.values() for frame in t["frame"].to_numpy()), default=0)
-    frame = next(video.frames(numbers[min(numbers.searchsorted(first), len(numbers) - 1) :]), None)
-    if frame is None:
+    first = (min((c.event.start for c in survey.counted), default=0) - offset) * video.source.rate
+    at = min(numbers.searchsorted(round(first)), len(numbers) - 1)
+    if (frame := next(video.frames(numbers[at:]), None)) is None:
         raise RmotError(f"{artifact.source.path} has no frame to draw on.")
-    for number, (line, crossed) in enumerate(found.items(), 1):
-        _draw_line(frame.image, line, crossed, colour_of(number))
-    Image.fromarray(frame.image).save(path, compress_level=1)
+    return frame.image
 
 
-def _draw_line(image: Array, line: Line, crossed: pa.Table, colour: Colour) -> None:
+def _caption(name: str, visits: list[Event]) -> str:
+    dwell = f" × {np.mean([visit.end - visit.start for visit in visits]):.1f} s" if visits else ""
+    return f"{name}: {len(visits)}{dwell}"
+
+
+def _draw_flow(
+    image: Array, start: Array, end: Array, count: int, share: float, colour: Colour
+) -> None:
+    """An arc that bows to its own right, so that the two ways between two zones are apart."""
+    size, t = text_size(*image.shape[:2]), np.linspace(0.15, 0.85, 25)[:, None]
+    arc = start + t * (end - start) + 0.35 * t * (1 - t) * (end - start)[::-1] * (-1, 1)
+    thickness = max(round(size * (0.12 + 0.25 * share)), 2)
+    heading = (arc[-1] - arc[-2]) / max(np.hypot(*(arc[-1] - arc[-2])), 1e-6)
+    draw_path(image, arc, INK, thickness + 2)
+    draw_arrow(image, arc[-1] - 3 * size * heading, arc[-1], colour, thickness)
+    draw_path(image, arc, colour, thickness)
+    plate = label(str(count), size, INK, colour)
+    paste(image, plate, *(arc[8] - np.array(plate.shape[1::-1]) / 2))
+
+
+def _draw_crossings(image: Array, line: Line, ways: list[list[Event]], colour: Colour) -> None:
     size = text_size(*image.shape[:2])
-    thickness = max(size // 7, 2)
-    draw_path(image, line.ends, INK, thickness + 2)
-    draw_path(image, line.ends, colour, thickness)
-    # An object that several sentences mean has a row for each, at one time and place.
-    dots = np.column_stack([crossed[name].to_numpy() for name in ("x", "y", "direction", "frame")])
-    dots = np.unique(dots, axis=0)
-    for dot in dots[:, :2]:
-        draw_path(image, np.array([dot, dot]), INK, 3 * thickness + 3)
-        draw_path(image, np.array([dot, dot]), PAPER, 3 * thickness)
-    ends = line.ends.clip(0, image.shape[1::-1])
-    middle = ends.mean(0)
-    for index, (name, way) in enumerate(zip(line.directions, (1, -1), strict=True)):
-        step = way * line.normal * size
+    thickness, middle = max(size // 7, 2), line.ends.clip(0, image.shape[1::-1]).mean(0)
+    for event in (*ways[0], *ways[1]):
+        draw_path(image, np.array([event.point] * 2), INK, 3 * thickness + 3)
+        draw_path(image, np.array([event.point] * 2), PAPER, 3 * thickness)
+    for name, own, sign in zip(line.directions, ways, (1, -1), strict=True):
+        step = sign * line.normal * size
         draw_arrow(image, middle + step / 2, middle + 3 * step, colour, thickness)
-        plate = label(f"{name}: {(dots[:, 2] == index).sum()}", size, colour, SHADE)
+        plate = label(f"{name}: {len(own)}", size, colour, SHADE)
         extent = np.array(plate.shape[1::-1])
-        paste(image, plate, *(middle + 3.4 * step + (way * line.normal - 1) * extent / 2))
-    plate = label(line.name, size, INK, colour, image.shape[1] // 2)
-    paste(image, plate, ends[0, 0], ends[0, 1] - len(plate) - thickness)
+        paste(image, plate, *(middle + 3.4 * step + (sign * line.normal - 1) * extent / 2))

@@ -18,6 +18,7 @@ from stages.refer.judging.evidence import Evidence, Weights, all_of, shipped_wei
 from stages.refer.judging.judge import Judge
 from stages.refer.judging.leaves import Leaves
 from stages.refer.judging.nouns import ANYTHING, broader, covered, kind_named
+from stages.refer.judging.on_site import OnSite
 from stages.refer.judging.verdict import Verdict, decide
 from stages.refer.language import Query, tree, walk
 from stages.refer.language.tree import Subject
@@ -41,7 +42,6 @@ class Inquiry:
         weights: Weights | None = None,
         site: Site = Site(),
     ) -> None:
-        self._site = site
         self.queries, self.found = queries, dict[str, pa.Table]()
         found = np.zeros(len(description.tracks), bool)
         self.leaves = Leaves(description, weights or shipped_weights(), found)
@@ -54,11 +54,12 @@ class Inquiry:
         }
         if nouns := list(dict.fromkeys(noun for own in self._sought.values() for noun in own)):
             self._look_again(description, tracks, nouns)
+        self._site = OnSite(tracks, self.found.get(FOUND), site, self.leaves.scene)
 
     def judge(self, query: Query) -> tuple[list[Judged], list[str]]:
         """The verdict on each of a sentence's subjects, and the parts that could not be judged."""
         own = {n: self._sightings[n] for n in self._sought[query] if n in self._sightings}
-        judge, judged = Judge(self.leaves, own), []
+        judge, judged = Judge(self.leaves, own, self._site), []
         for subject in query.subjects:
             parts = judge.parts(subject)
             evidence = all_of([part for _, part in parts])

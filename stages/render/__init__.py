@@ -8,9 +8,11 @@ from schemas.errors import UsageError
 from schemas.hashing import hash_file
 from schemas.tables import SCHEMAS
 from stages.common.progress import log
+from stages.common.site import Site
 from stages.render.clips import write_clips
 from stages.render.movie import write_movie
 from stages.render.outputs import clip_path, output_of, thumbnail_path
+from stages.render.setting import Setting
 from stages.render.sheet import write_sheet
 from stages.render.thumbnail import write_thumbnails
 
@@ -20,11 +22,19 @@ __all__ = ["RenderSettings", "clip_path", "render", "thumbnail_path", "thumbnail
 @dataclass(frozen=True)
 class RenderSettings:
     clips: bool = False
-    """Draw a short clip for each match. The output is then a folder."""
+    """Draw a clip for each match. The output is then a folder."""
     truth: Path | None = None
     """A dataset, as `evaluate` takes it. The video then shows hits, misses and false matches."""
     queries: tuple[str, ...] = ()
     """The sentences to draw against `truth`; by default, all."""
+    site: Site | None = None
+    """By default, the one that `run` used for the video, or the `site.toml` that lies with it."""
+    clip_seconds: float | None = None
+    """Cut each clip after so long. By default it covers the whole match."""
+
+    def __post_init__(self) -> None:
+        if self.clip_seconds is not None and not 0 < self.clip_seconds < float("inf"):
+            raise UsageError("--clip-length must be longer than nothing. Give one like 8 or 1m.")
 
 
 def render(input: Path, output: Path, settings: RenderSettings | None = None) -> Path:
@@ -39,13 +49,16 @@ def render(input: Path, output: Path, settings: RenderSettings | None = None) ->
         raise UsageError("--truth is drawn on the whole video. Give -o a file that ends in .mp4.")
     if settings.queries and not settings.truth:
         raise UsageError("-q chooses the sentences to draw against the truth. Add --truth.")
+    if settings.clip_seconds and not settings.clips:
+        raise UsageError("--clip-length is for clips. Add --clips.")
     artifact = Artifact.open(input, *SCHEMAS)
+    setting = Setting.of(artifact, settings.site)
     if settings.clips:
-        write_clips(artifact, output)
+        write_clips(setting, output, settings.clip_seconds)
     elif suffix == ".mp4":
-        write_movie(artifact, output, settings.truth, settings.queries)
+        write_movie(setting, output, settings.truth, settings.queries)
     elif suffix == ".png":
-        write_sheet(artifact, output)
+        write_sheet(artifact, output, setting.clock)
     elif suffix in (".html", ".ply"):
         _write_scene(artifact, output)
     else:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from schemas.hashing import hash_file, hash_path
 from stages.common.boxes import Array
@@ -19,6 +18,7 @@ from stages.common.tracks.answers import shown_rows
 from stages.render.marks import Marks, marks_of
 from stages.render.matches import sentences_of
 from stages.render.outputs import output_of
+from stages.render.setting import Setting
 
 LARGEST = 4096 * 2304
 """Pixels: the largest frame of H.264's level 5.2, where browsers' decoders stop."""
@@ -31,8 +31,9 @@ _X264 = {"preset": "ultrafast", "crf": "26", "x264-params": "deblock=0,0"}
 """Encoding is half of the time that a movie takes. The filter hides the blocks, for little more."""
 
 
-def write_movie(artifact: Artifact, path: Path, truth: Path | None, queries: Sequence[str]) -> None:
-    recipe: list[object] = [hash_file(artifact.path)]
+def write_movie(setting: Setting, path: Path, truth: Path | None, queries: Sequence[str]) -> None:
+    artifact = setting.artifact
+    recipe = [hash_file(artifact.path), *setting.recipe]
     if truth:
         from stages.datasets import open_dataset
 
@@ -51,7 +52,7 @@ def write_movie(artifact: Artifact, path: Path, truth: Path | None, queries: Seq
         marks = marks_of(shown_rows(artifact, masks=True), len(sentences))
         legend = dict.fromkeys(sentences, PAPER)
     with output.writing() as temporary:
-        encode(temporary, video, looked_at(artifact, video.numbers), marks, legend)
+        encode(temporary, video, looked_at(artifact, video.numbers), marks, legend, setting)
 
 
 def encode(
@@ -60,6 +61,7 @@ def encode(
     numbers: Array,
     marks: Marks,
     legend: dict[str, Colour],
+    setting: Setting,
     pixels: int = LARGEST,
 ) -> None:
     """Draw the frames of `numbers` at their own times, scaled down to at most `pixels`."""
@@ -69,8 +71,8 @@ def encode(
         raise RmotError(f"{video.source.path} has no frame in the part to draw. Choose another.")
     size = fitted(video.size, pixels)
     step = float(np.median(np.diff(numbers))) if len(numbers) > 1 else 1
-    frames = progress(drawn_frames(video, numbers, marks, legend, size), "Drawing", len(numbers))
-    _write_h264(path, frames, size, video.source.rate / step)
+    frames = drawn_frames(video, numbers, setting.with_speeds(marks), legend, size, setting)
+    _write_h264(path, progress(frames, "Drawing", len(numbers)), size, video.source.rate / step)
 
 
 def _write_h264(

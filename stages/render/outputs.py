@@ -11,7 +11,7 @@ from schemas.files import Output
 from schemas.hashing import hash_value
 from schemas.overrides import overrides
 
-VERSION = 3
+VERSION = 4
 
 
 def thumbnail_path(folder: Path, query: str | None, track_id: int) -> Path:

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from stages.common.boxes import Array, centres
-from stages.common.drawing.palette import GREY, INK, SHADE, Colour
+from stages.common.drawing.palette import GREY, INK, PAPER, SHADE, Colour
+from stages.common.drawing.places import draw_places
 from stages.common.drawing.shapes import draw_box, draw_mask, draw_path, label, paste, text_size
 from stages.common.media import Video
 from stages.render.marks import Mark, Marks
+from stages.render.setting import Setting
 
 TRAIL_SECONDS = 1.5
 LEGEND_LINES = 6
@@ -18,7 +20,12 @@ Legend = Mapping[str, Colour]
 
 
 def drawn_frames(
-    video: Video, numbers: Array, marks: Marks, legend: Legend, size: tuple[int, int]
+    video: Video,
+    numbers: Array,
+    marks: Marks,
+    legend: Legend,
+    size: tuple[int, int],
+    setting: Setting | None = None,
 ) -> Iterator[tuple[float, Array]]:
     """The frames of `numbers` at `size`, drawn on, each with its time in seconds."""
     overlay = _Overlay(video.size, size, legend)
@@ -28,6 +35,8 @@ def drawn_frames(
             marked, pending = next(marks, (2**62, []))
         time = frame.number / video.source.rate if frame.time is None else frame.time
         image = frame.scaled(*size)
+        if setting:
+            overlay.draw_setting(image, time, setting)
         overlay.draw(image, time, pending if marked == frame.number else [])
         yield time, image
 
@@ -39,6 +48,14 @@ class _Overlay:
         self._text = text_size(*size)
         self._line = max(self._text // 8, 2)
         self._trails: dict[int, deque[tuple[float, Array]]] = defaultdict(deque)
+
+    def draw_setting(self, image: Array, time: float, setting: Setting) -> None:
+        site, scale = setting.site, self._scale[:2]
+        lines = {line.name: line.ends * scale for line in site.lines}
+        draw_places(image, lines, {zone.name: zone.corners * scale for zone in site.zones})
+        if setting.clock:
+            plate = label(f"{setting.clock.at(time):%F %T}", self._text, PAPER, SHADE)
+            paste(image, plate, *np.subtract(image.shape, plate.shape)[1::-1] - self._text // 2)
 
     def draw(self, image: Array, time: float, marks: list[Mark]) -> None:
         boxes = np.reshape([mark.box for mark in marks], (-1, 4)) * self._scale

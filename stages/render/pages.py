@@ -17,6 +17,7 @@ from stages.common.progress import progress
 from stages.common.tables.part import looked_at
 from stages.common.tracks.answers import shown_rows
 from stages.common.tracks.snapshots import OVERVIEW
+from stages.common.wall_clock import Clock
 from stages.render.gallery import MATCHES_AT_ONCE, Gallery, Picture
 from stages.render.marks import marks_of
 from stages.render.matches import Match
@@ -30,14 +31,15 @@ _WIDTH = _CAPTION + _WHOLE[0] + 2 * _GAP + VIEWS * (_CROP[0] + _GAP)
 
 
 def draw_pages(
-    artifact: Artifact, pages: list[list[Section]], output: Path
+    artifact: Artifact, pages: list[list[Section]], output: Path, clock: Clock | None
 ) -> Iterator[Image.Image]:
     gallery = Gallery(artifact, output) if "track_id" in artifact.schema.names else None
     matches = [match for page in pages for section in page for match in section.matches]
-    rows = _rows(matches, gallery, artifact.source.rate)
+    rows = _rows(matches, gallery, artifact.source.rate, clock)
     for number, page in enumerate(progress(pages, "Drawing the sheet", len(pages)), 1):
         paging = f" · page {number} of {len(pages)}" if len(pages) > 1 else ""
-        strips = [_line(f"{artifact.source.sequence} · {artifact.kind}{paging}", "", 14)]
+        timing = f" · starts at {clock}" if clock else ""
+        strips = [_line(f"{artifact.source.sequence} · {artifact.kind}{timing}{paging}", "", 14)]
         for section in page:
             strips += [_heading(section), *islice(rows, len(section.matches))]
         if number == 1 and not matches:
@@ -64,15 +66,19 @@ def _heading(section: Section) -> Array:
     return _line("All tracks" if section.query is None else f"“{section.query}”", note, 20)
 
 
-def _rows(matches: list[Match], gallery: Gallery | None, rate: float) -> Iterator[Array]:
+def _rows(
+    matches: list[Match], gallery: Gallery | None, rate: float, clock: Clock | None
+) -> Iterator[Array]:
     for start in range(0, len(matches), MATCHES_AT_ONCE):
         assert gallery
         some = matches[start : start + MATCHES_AT_ONCE]
         stills = gallery.stills(np.array([np.median(match.frames) for match in some]))
-        yield from map(partial(_row, rate), some, stills, gallery.views(some, VIEWS))
+        yield from map(partial(_row, rate, clock), some, stills, gallery.views(some, VIEWS))
 
 
-def _row(rate: float, match: Match, still: Picture, views: list[Picture]) -> Array:
+def _row(
+    rate: float, clock: Clock | None, match: Match, still: Picture, views: list[Picture]
+) -> Array:
     """The whole frame with the track's path, then its views from first to last."""
     strip, colour = _blank(_CROP[1] + 2 * _GAP), colour_of(match.track_id)
     paste(strip, label(str(match.track_id), 20, INK, colour, _CAPTION), 0, 0)
@@ -80,6 +86,8 @@ def _row(rate: float, match: Match, still: Picture, views: list[Picture]) -> Arr
     for y, prefix, end in ((66, "from", 0), (86, "to", -1)):
         when = _when(match.times[end], match.frames[end])
         paste(strip, label(f"{prefix} {when}", 14, GREY, INK, _CAPTION), 0, y)
+    if clock:
+        paste(strip, label(f"at {clock.at(match.times[0]):%T}", 14, PAPER, INK, _CAPTION), 0, 106)
     whole = still.fitted(_WHOLE)
     draw_path(whole, still.place(centres(match.boxes), _WHOLE), colour, 1)
     if match.frames[0] <= still.frame <= match.frames[-1]:

@@ -6,22 +6,23 @@ from pathlib import Path
 from schemas.artifact import Artifact
 from schemas.hashing import hash_file
 from stages.common.progress import log
+from stages.common.wall_clock import Clock
 from stages.render.matches import matches_of, sentences_of
 from stages.render.outputs import output_of, remove_stale
 from stages.render.pagination import paginate
 
 
-def write_sheet(artifact: Artifact, path: Path) -> None:
+def write_sheet(artifact: Artifact, path: Path, clock: Clock | None) -> None:
     pages = paginate(sentences_of(artifact), matches_of(artifact))
     later = (f"{path.stem}.page-{n}{path.suffix}" for n in range(2, len(pages) + 1))
     paths = [path, *map(path.with_name, later)]
-    outputs = [output_of(artifact, page, hash_file(artifact.path)) for page in paths]
+    outputs = [output_of(artifact, page, hash_file(artifact.path), str(clock)) for page in paths]
     if all(output.is_done() for output in outputs):
         log.info("%s is up to date.", path)
     else:
         from stages.render.pages import draw_pages
 
-        for output, page in zip(outputs, draw_pages(artifact, pages, path), strict=True):
+        for output, page in zip(outputs, draw_pages(artifact, pages, path, clock), strict=True):
             with output.writing() as temporary:
                 page.save(temporary, compress_level=1)
     remove_stale(path.parent.glob(f"{glob.escape(path.stem)}.page-*{path.suffix}"), paths)

@@ -27,9 +27,13 @@ class Clock:
     source: Literal["site", "name", "container"]
 
     def __str__(self) -> str:
-        origin = {"site": "the site's `start`", "name": "the file's name"}
         zone = f" {self.start:%Z}" if self.start.tzinfo else ""
-        return f"{self.at(0):%F %T}{zone}, from {origin.get(self.source, 'the container')}"
+        return f"{self.at(0):%F %T}{zone}, from {self.origin}"
+
+    @property
+    def origin(self) -> str:
+        names = {"site": "the site's `start`", "name": "the file's name"}
+        return names.get(self.source, "the container")
 
     def at(self, seconds: float) -> datetime:
         """What the wall's clock showed, so far into the video."""

@@ -8,25 +8,10 @@ from stages.common.boxes import Array
 from stages.common.tracks.windows import smooth_logits
 from stages.refer.judging.evidence import SURE
 from stages.refer.judging.scene import Scene
-from stages.refer.language.tree import During
 
-_NEARLY_ALL = 0.8
+NEARLY_ALL = 0.8
 _BREAK = 1.0
 """Seconds out of sight that end a stay."""
-
-
-def during(scene: Scene, span: During) -> Array:
-    start, end = (
-        (-np.inf if span.start is None else span.start),
-        (np.inf if span.end is None else span.end),
-    )
-    if span.unit == "share":
-        first, last = scene.extent
-        start, end = (first + share * (last - first) for share in (start, end))
-    if start == end:  # A moment is the second around it.
-        start, end = start - 0.5, end + 0.5
-    middle = np.mean(scene.times, 0)
-    return 10 * np.minimum(middle - start, end - middle)
 
 
 def lasting(scene: Scene, holds: Array, least: float | None, most: float | None) -> Array:
@@ -47,12 +32,8 @@ def lasting(scene: Scene, holds: Array, least: float | None, most: float | None)
 
 
 def always(scene: Scene, holds: Array) -> Array:
-    return (
-        12
-        * (scene.mean(smooth_logits(scene.windows, holds.clip(-SURE, SURE)) > 0) - _NEARLY_ALL)[
-            scene.owners
-        ]
-    )
+    share = scene.mean(smooth_logits(scene.windows, holds.clip(-SURE, SURE)) > 0)
+    return 12 * (share - NEARLY_ALL)[scene.owners]
 
 
 def in_order(scene: Scene, steps: Sequence[Array]) -> Array:

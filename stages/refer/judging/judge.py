@@ -12,6 +12,7 @@ from stages.refer.judging import intervals, ranks
 from stages.refer.judging.evidence import SURE, Evidence, all_of, any_of
 from stages.refer.judging.leaves import Leaves, Target
 from stages.refer.judging.measures import measure, motion, sequence
+from stages.refer.judging.on_site import OnSite, is_sited
 from stages.refer.judging.places import PLACES
 from stages.refer.judging.relations import relate
 from stages.refer.language import spell, tree
@@ -22,18 +23,15 @@ _HOPELESS = np.log(0.002)
 _NEARLY_BEST = 1.5
 """Logits. A ranking or a relation takes the tracks that hold, or come this near to the best."""
 _FAINT = -3.0
-_NEEDS_SITE = {
-    tree.Speed: "a speed needs the ground's measure",
-    tree.Bearing: "a compass direction needs to know where north is",
-    tree.InZone: "there is no such zone",
-}
+_GEOMETRIC = tree.Place, tree.Motion, tree.During
 
 
 class Judge:
     """Judges one sentence. `sightings` are the second look's scores, by noun and track."""
 
-    def __init__(self, leaves: Leaves, sightings: Mapping[str, Array]) -> None:
+    def __init__(self, leaves: Leaves, sightings: Mapping[str, Array], site: OnSite) -> None:
         self.leaves, self.scene, self._sightings = leaves, leaves.scene, sightings
+        self._site = site
         self.unjudged: list[str] = []
         """The parts that could not be judged, each with the reason."""
 
@@ -42,7 +40,7 @@ class Judge:
         among = np.ones(len(self.scene), bool) if among is None else among
         so_far = self._noun(subject.noun, among, 1)
         parts = [(subject.noun, so_far)]
-        for condition in sorted(subject.conditions, key=_turn):
+        for condition in sorted(_gathered(subject.conditions), key=_turn):
             target = Target(
                 subject.noun, among & (so_far.gate > 0) & (so_far.log_p > _HOPELESS), so_far
             )
@@ -63,6 +61,10 @@ class Judge:
     def _condition(self, node: Condition, target: Target, sign: int) -> Evidence:
         """The evidence for a condition (1), or for its opposite (-1)."""
         scene, leaves = self.scene, self.leaves
+        if reason := self._site.lacks(node):
+            return self._unjudged(node, reason)
+        if is_sited(node) and not any(map(self._site.lacks, tree.walk(node))):
+            return Evidence.exact(self._site.logits(node, target.among, sign))
         match node:
             case tree.Not(condition):
                 return self._condition(condition, target, -sign)
@@ -112,14 +114,12 @@ class Judge:
             case tree.Count():
                 logits = ranks.counted(scene, node, self.fits(target.so_far) > 0)
                 return measure(leaves, "count", logits, sign)
-            case tree.During(unit="clock"):
-                return self._unjudged(node, "a time of day needs the video's clock")
             case tree.During():
-                return Evidence.exact(sign * intervals.during(scene, node))
+                return Evidence.exact(sign * 10 * self._site.during(node, np.mean(scene.times, 0)))
             case tree.For() | tree.Always() | tree.Then():
                 return self._over_time(node, target, sign)
             case tree.Speed() | tree.Bearing() | tree.InZone():
-                return self._unjudged(node, _NEEDS_SITE[type(node)])
+                raise AssertionError(node)  # The site has judged it, or lacks what it needs.
             case tree.Unjudged(words, reason):
                 return self._unjudged(f'"{words}"', reason)
         assert_never(node)
@@ -191,6 +191,14 @@ def _joined(parts: list[Evidence], sign: int) -> Evidence:
     return all_of(parts) if sign > 0 else any_of(parts)
 
 
+def _gathered(conditions: tuple[Condition, ...]) -> list[Condition]:
+    """What the site settles is one part, so that "crosses the gate after 22:00" is one moment."""
+    own = [each for each in conditions if is_sited(each) or isinstance(each, tree.During)]
+    if len(own) < 2 or not any(map(is_sited, own)):
+        return list(conditions)
+    return [tree.And(tuple(own)), *(each for each in conditions if each not in own)]
+
+
 def _turn(condition: Condition) -> int:
     """Geometry is cheap, and spares pixels work. Actions look closely at the likeliest tracks."""
     nodes = list(tree.walk(condition))
@@ -202,4 +210,4 @@ def _turn(condition: Condition) -> int:
         return 3
     if any(isinstance(node, tree.Action) for node in nodes):
         return 2
-    return int(not isinstance(condition, tree.Place | tree.Motion | tree.During))
+    return int(not (is_sited(condition) or isinstance(condition, _GEOMETRIC)))

@@ -95,7 +95,7 @@ def test_waiting_across_chunks(tmp_path):
 
 
 def test_tracks_are_counted_whole_though_few_are_held_at_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys.modules["stages.count.crossings"], "_ROWS_AT_ONCE", 4)
+    monkeypatch.setattr(sys.modules["stages.common.journeys.journey"], "_ROWS_AT_ONCE", 4)
     frames, ids = np.divmod(np.arange(15), 5)
     ys = 100 + 80 * (frames - 1) * np.where(ids < 3, 1, -1)
     boxes = np.column_stack([0 * ys + 30, ys - 20, 0 * ys + 70, ys + 20])

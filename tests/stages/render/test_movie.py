@@ -115,11 +115,13 @@ def test_each_match_gets_a_short_clip_of_its_own(scores, tmp_path):
     assert [clip.stat().st_ino for clip in folder.glob("*.mp4")] == [kept.st_ino]
 
 
-def test_a_long_matchs_clip_is_cut_short(tmp_path):
+def test_a_clip_covers_the_whole_match_unless_it_is_limited(tmp_path):
     video = write_video(tmp_path / "long.mp4", np.zeros((150, 32, 32, 3), np.uint8))
     tracks = tmp_path / "tracks.parquet"
     write_boxes(tracks, "tracks", range(20, 150), [BOX] * 130, video=video, track_id=1)
     render(tracks, tmp_path, RenderSettings(clips=True))
+    assert len(open_video(clip_path(tmp_path, None, 1)).numbers) == 5 + 130
+    render(tracks, tmp_path, RenderSettings(clips=True, clip_seconds=8))
     assert len(open_video(clip_path(tmp_path, None, 1)).numbers) == 5 + 81
 
 

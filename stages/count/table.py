@@ -1,0 +1,68 @@
+"""The table of counts. It has only the columns that say something."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from stages.common.wall_clock import clock_column
+from stages.count.survey import Survey
+
+
+def counts_table(surveys: Sequence[Survey], by_label: bool) -> pa.Table:
+    table = pa.concat_tables(_table(survey, by_label) for survey in surveys)
+    zoned = any(survey.camera.site.zones for survey in surveys)
+    wanted = {
+        "label": by_label,
+        "clock": any(survey.clock for survey in surveys),
+        **dict.fromkeys(["event", "zone", "to_zone", "mean_dwell", "longest_dwell"], zoned),
+        "camera": surveys[0].camera.name is not None,
+    }
+    return table.drop_columns([name for name, kept in wanted.items() if not kept])
+
+
+def _table(survey: Survey, by_label: bool) -> pa.Table:
+    counted, series, queries = survey.counted, survey.series, survey.camera.queries
+    labels = sorted({each.label for each in counted if by_label}, key=str) or [None]
+    survey.check_size(len(labels))
+    # A line's two directions are on neighbouring rows, and so are the ends of a zone's movements.
+    places = list(dict.fromkeys(each[:2] for each in series))
+    shape = len(series), len(queries), len(survey.intervals), len(labels)
+    numbers = [{v: n for n, v in enumerate(values)} for values in (series, queries, labels)]
+    counts, total, longest = np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape)
+    for each in counted:
+        label = numbers[2][each.label] if by_label else 0
+        cell = numbers[0][each.series], numbers[1][each.query], each.interval, label
+        counts[cell] += 1
+        total[cell] += (seconds := each.event.end - each.event.start)
+        longest[cell] = max(longest[cell], seconds)
+    own, query, interval, label = cells = np.indices(shape).reshape(4, -1)
+    place = np.array([places.index(each[:2]) for each in series], int)[own]
+    order = np.lexsort([own, label, interval, query, place])
+    own, query, interval, label = cells[:, order]
+    counts, total, longest = (array.ravel()[order] for array in (counts, total, longest))
+
+    def text(values: Sequence[str | None], rows: object = own) -> pa.Array:
+        return pa.array(values, pa.string()).take(rows)
+
+    timed = survey.camera.parts[0].artifact.source.fps is not None
+    start, end = survey.intervals[interval].T * (1 if timed else np.nan)
+    no_dwell = ~(np.array([s.event == "visit" for s in series], bool)[own] & (counts > 0) & timed)
+    return pa.table(
+        {
+            "line": text([s.place if s.event == "crossing" else None for s in series]),
+            "query": text(queries, query),
+            "from": pa.array(start, from_pandas=True),
+            "to": pa.array(end, from_pandas=True),
+            "direction": text([s.way if s.event == "crossing" else None for s in series]),
+            "count": counts,
+            "label": text(labels, label),
+            "clock": clock_column(survey.clock, start),
+            "event": text([s.event for s in series]),
+            "zone": text([None if s.event == "crossing" else s.place for s in series]),
+            "to_zone": text([s.way if s.event == "movement" else None for s in series]),
+            "mean_dwell": pa.array((total / counts.clip(1)).round(3), mask=no_dwell),
+            "longest_dwell": pa.array(longest.round(3), mask=no_dwell),
+            "camera": text([survey.camera.name], 0 * own),
+        }
+    )

@@ -1,0 +1,72 @@
+"""Events: a row for each visit to a zone, crossing of a line, and stop."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from schemas.errors import RmotError
+from stages.common.journeys.camera import Camera, cameras_of, relative_name
+from stages.common.journeys.events import events as events_of
+from stages.common.journeys.writing import write_table
+from stages.common.site import Site
+from stages.common.wall_clock import CLOCK
+
+VERSION = 1
+SCHEMA = pa.schema(
+    [
+        ("track_id", pa.int64()),
+        *((name, pa.string()) for name in ("label", "query", "event", "place")),
+        *((name, pa.float64()) for name in ("from", "to")),
+        CLOCK,
+        ("direction", pa.string()),
+        ("speed_kmh", pa.float64()),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class EventsSettings:
+    site: Site | None = None
+    """By default, the one that `run` used for each video, or the `site.toml` that lies with it."""
+
+
+def events(input: Path, output: Path, settings: EventsSettings | None = None) -> Path:
+    """Write the events of tracks, of scores, or of a folder of runs, as `.parquet` or `.csv`."""
+    cameras = cameras_of(input, (settings or EventsSettings()).site)
+    for artifact in (part.artifact for camera in cameras for part in camera.parts):
+        if artifact.source.fps is None:
+            raise RmotError(f"{artifact.path} has no times for events. Make it again with --fps.")
+    schema = SCHEMA.append(pa.field("video", pa.string())) if input.is_dir() else SCHEMA
+
+    def table() -> pa.Table:
+        rows = [row for camera in cameras for row in _rows(camera, input)]
+        return pa.Table.from_pylist(rows, schema)
+
+    return write_table("events", VERSION, "events", cameras, output, None, table)
+
+
+def _rows(camera: Camera, runs: Path) -> Iterator[dict[str, Any]]:
+    found = [
+        (event, thing[:3]) for thing, own in events_of(camera, with_stops=True) for event in own
+    ]
+    found.sort(key=lambda each: (each[0].start, min(each[1][2].items()), each[1][0] or ""))
+    for event, (query, label, track_ids) in found:
+        # An event belongs to the video in which it begins, and may end after that does.
+        number = min(track_ids, key=lambda part: abs(part - camera.part_at(event.start)))
+        part = camera.parts[number]
+        start, end = (round(time - part.offset, 3) for time in (event.start, event.end))
+        video = part.artifact.source.path or part.artifact.path
+        yield event._asdict() | {
+            "track_id": track_ids[number],
+            "label": label,
+            "query": query,
+            "from": start,
+            "to": end,
+            "clock": part.clock and part.clock.at(start),
+            "speed_kmh": None if np.isnan(event.speed_kmh) else round(event.speed_kmh, 2),
+            "video": relative_name(video, runs),
+        }

@@ -1,0 +1,62 @@
+"""What a site adds to a video: its zones and lines, the clock, and each object's speed."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from schemas.artifact import Artifact
+from stages.common.boxes import Array
+from stages.common.site import Site, site_of
+from stages.common.wall_clock import Clock, clock_of
+from stages.render.marks import Mark, Marks
+
+_STEADY = 0.5
+"""Seconds for which a speed is shown unchanged, so that it can be read."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    artifact: Artifact
+    site: Site
+    clock: Clock | None
+
+    @classmethod
+    def of(cls, artifact: Artifact, given: Site | None) -> "Setting":
+        site = site_of(artifact, given)
+        return cls(artifact, site, clock_of(artifact, site))
+
+    @property
+    def recipe(self) -> list[object]:
+        return [self.site.tables(), str(self.clock)]
+
+    def with_speeds(self, marks: Marks) -> Marks:
+        for frame, own in marks:
+            yield frame, [self._with_speed(mark, frame) for mark in own]
+
+    def _with_speed(self, mark: Mark, frame: int) -> Mark:
+        if mark.track_id not in self._speeds:
+            return mark
+        frames, values = self._speeds[mark.track_id]
+        speed = values[max(frames.searchsorted(frame, "right") - 1, 0)]
+        number, _, rest = mark.text.partition(" ")
+        return (
+            mark if np.isnan(speed) else replace(mark, text=f"{number} · {speed:.0f} km/h · {rest}")
+        )
+
+    @cached_property
+    def _speeds(self) -> dict[int | None, tuple[Array, Array]]:
+        artifact, ground = self.artifact, self.site.ground
+        if not (ground and artifact.source.fps and "track_id" in artifact.schema.names):
+            return {}
+        from stages.common.journeys.journey import COLUMNS, journey_rows, journeys
+        from stages.common.journeys.speeds import speeds
+
+        rows = (pa.table(journey_rows(c, artifact.source)) for c in artifact.chunks(COLUMNS))
+        found: dict[int | None, tuple[Array, Array]] = {}
+        for track_id, journey in journeys(rows, artifact.rows):
+            known = speeds(journey, ground)
+            shown = np.unique(known.times // _STEADY, return_index=True)[1]
+            found[track_id] = journey.steady.frames[shown], known.values[shown]
+        return found
