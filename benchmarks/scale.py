@@ -20,6 +20,12 @@ from benchmarks.bench import RMOT
 from benchmarks.data import locate
 
 _ASK = "-q cars -q white_cars -q moving_people -q the_first_person -q people_on_the_left"
+_SITE = """
+zones = { left = [[0, 0], [300, 0], [300, 432], [0, 432]], right = [[400, 0], [768, 0], [400, 432]] }
+lines = { gate = [[384, 0], [384, 432]] }
+ground.pixels = [[0, 432], [768, 432], [600, 0], [168, 0]]
+ground.metres = [[0, 0], [9, 0], [9, 9], [0, 9]]
+"""
 _TABLES = {
     "track": "track detections.parquet -o tracks.parquet",
     "describe": "describe tracks.parquet -o described.parquet",
@@ -27,6 +33,7 @@ _TABLES = {
     "kitti": f"refer described.parquet {_ASK} --model kitti -o kitti.parquet",
     "calibrate": "calibrate kitti.parquet -o calibrated.parquet",
     "count": "count scores.parquet --line gate=384,0,384,1080",
+    "events": "events tracks.parquet --site site.toml -o events.parquet",
     "export": "export tracks.parquet --format mot -o tracks.txt",
     "import": "import tracks.txt --format mot --as tracks -o in.parquet",
     "export_coco": "export tracks.parquet --format coco -o tracks.json",
@@ -95,6 +102,7 @@ def growth(stages: Mapping[str, str], make: Callable[[int, Path], None], times: 
     for length in (1, times, 10 * times):
         with TemporaryDirectory() as folder:
             make(length, Path(folder))
+            Path(folder, "site.toml").write_text(_SITE)
             runs.append({name: measure(command, Path(folder)) for name, command in stages.items()})
     _, short, long = runs
     return {

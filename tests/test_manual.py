@@ -116,6 +116,11 @@ def test_an_example_runs(language, text, request, rmot, tmp_path, monkeypatch):
         files = "indoors" if re.search(r"rmot lift|scene\.", text) else "street"
     shutil.copytree(request.getfixturevalue(files), tmp_path / "work")
     monkeypatch.chdir(tmp_path / "work")
+    if "north arm" in text:
+        (site,) = re.findall(
+            r"```toml\n(.*?)```", (ROOT / "docs/surveys.md").read_text("utf-8"), re.S
+        )
+        Path("site.toml").write_text(re.sub("start = .*", "", site))
     if language == "sh":
         shell(rmot, text)
     else:

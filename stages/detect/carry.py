@@ -7,7 +7,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from stages.common.boxes import Array, assign_overlaps, at_edge, centres, iou, sizes
+from stages.common.boxes import Array, areas, assign_overlaps, at_edge, centres, iou, sizes
 from stages.common.tracks.stripes import stripe_distances
 from stages.detect.detector import Found
 from stages.detect.span import Seen
@@ -20,6 +20,8 @@ _SAME_OBJECT_IOU = 0.35
 _SURE = 0.9
 """The share of the best score in view, above which a box should be at both ends."""
 _MOST_UNEXPLAINED = 0.3
+_RUSH, _RUSHING_SHARE = 0.4, 0.15
+"""A box rushes if it goes this many of its sizes. Those may have this share of the boxes' area."""
 _EDGE_SECONDS = 0.25
 """Just when a thing crosses the picture's edge is not sought more closely than this."""
 _OTHER_CLASS = 0.8
@@ -51,10 +53,16 @@ def carry(span: Sequence[Seen]) -> list[Found] | None:
     scores = np.concatenate([first.scores, last.scores])
     sure = _SURE * scores.max(initial=0)
     unexplained = np.concatenate([first.scores[leaving], last.scores[entering]]) >= sure
+    lone = np.vstack([first.boxes[leaving], last.boxes[entering]])
     if seconds < _EDGE_SECONDS:
-        lone = np.vstack([first.boxes[leaving], last.boxes[entering]])
         unexplained &= ~at_edge(lone, span[0].frame.size)
     if unexplained.sum() > _MOST_UNEXPLAINED * (scores >= sure).sum():
+        return None
+    # Among many specks, one near car that rushes out of the picture is most of what there is.
+    carried = np.vstack([forward[-1, leaving], backward[0, entering]])
+    rushing = np.hypot(*(centres(carried) - centres(lone)).T) > _RUSH * np.sqrt(areas(lone))
+    shown = areas(np.vstack([first.boxes, last.boxes]))[scores >= sure].sum()
+    if areas(lone)[unexplained & rushing].sum() > _RUSHING_SHARE * shown:
         return None
     between = []
     for index in range(1, len(span) - 1):
