@@ -5,21 +5,25 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from rmot_cli.terminal import print_table, say
-from schemas.artifact import Artifact
-from stages.common.tracks.readings import gather_readings
-from stages.common.tracks.summary import summarise
+from stages.archive.answers import Answer
 from stages.common.wall_clock import Clock
 
 
-def say_readings(answers: Iterable[Path]) -> None:
+def say_readings(answers: Iterable[Answer]) -> None:
     """Say how each sentence was read, once, and every part that some video could not judge."""
-    for sentence, readings in gather_readings(
-        Artifact.open(path).facts for path in answers
-    ).items():
-        for text in readings.texts:
-            say(f'"{sentence}" is read as {text}')
-        for part in readings.unjudged:
-            say(f"  Not judged: {part}")
+    by_sentence: dict[str | None, list[Answer]] = {}
+    for answer in answers:
+        by_sentence.setdefault(answer.sentence, []).append(answer)
+    for sentence, own in by_sentence.items():
+        texts = filter(None, (answer.reading for answer in own))
+        say_reading(sentence, texts, (part for answer in own for part in answer.unjudged))
+
+
+def say_reading(sentence: str | None, texts: Iterable[str], unjudged: Iterable[str]) -> None:
+    for text in dict.fromkeys(texts):
+        say(f'"{sentence}" is read as {text}')
+    for part in dict.fromkeys(unjudged):
+        say(f"  Not judged: {part}")
 
 
 def say_clocks(clocks: Iterable[Clock | None]) -> None:
@@ -39,15 +43,11 @@ def print_explanations(described: Path, scores: Path, sentences: Sequence[str]) 
         print_table(each.columns, each.rows, title=f'"{each.sentence}" is read as: {each.reading}')
 
 
-def print_answers(answers: Mapping[Path, Path], *, name_videos: bool = False) -> None:
+def print_answers(answers: Mapping[Path, Sequence[Answer]], *, name_videos: bool = False) -> None:
     """Print a row for each matched track of each video, and one for a sentence with no match."""
-    asked: dict[str, None] = {}
-    rows, timed = [], True
-    for video, path in answers.items():
-        artifact = Artifact.open(path)
-        asked |= dict.fromkeys(artifact.facts.get("queries", ()))
-        timed &= artifact.source.fps is not None
-        rows += [row | {"video": video} for row in summarise(artifact).to_pylist()]
+    asked = {a.sentence: None for own in answers.values() for a in own if a.sentence is not None}
+    rows = [row | {"video": video} for video, own in answers.items() for a in own for row in a.rows]
+    timed = all(row["from"] is not None for row in rows)
     matched = {row["sentence"] for row in rows}
     rows += [{"sentence": text, "label": "no match"} for text in asked if text not in matched]
     columns = [

@@ -16,11 +16,13 @@ from rmot_cli.commands import (
     evaluate,
     events,
     export,
+    forget,
     import_,
     lift,
     refer,
     render,
     run,
+    search,
     segment,
     show,
     site,
@@ -46,7 +48,9 @@ for command in (
     site.site,
     events.events,
     count.count,
+    search.search,
     show.show,
+    forget.forget,
     cache.cache,
 ):
     app.command(command.__name__.rstrip("_"))(command)

@@ -16,6 +16,7 @@ from schemas.facts import Facts
 from schemas.hashing import hash_file
 from schemas.overrides import current
 from schemas.provenance import METADATA_KEY, Provenance, Source
+from schemas.renames import renamed
 from schemas.tables import MADE_BY, SCHEMAS
 
 
@@ -43,6 +44,7 @@ class Artifact:
             provenance = Provenance.from_json(text, path)
         except (ValueError, KeyError, TypeError) as error:
             raise RmotError(f"{path} has damaged metadata. Run its stage again.") from error
+        provenance = replace(provenance, source=renamed(provenance.source, path.parent))
         if moved := current().video:
             provenance = replace(provenance, source=replace(provenance.source, path=moved))
         artifact = cls(path, provenance, schema, rows)

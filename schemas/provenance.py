@@ -80,7 +80,7 @@ class Provenance:
     def to_json(self, folder: Path) -> str:
         """Serialise with paths relative to the artifact's folder, so that trees can be moved."""
         fields = {"format_version": FORMAT_VERSION, **asdict(self)}
-        return json.dumps(fields, default=lambda path: _relative(path, folder))
+        return json.dumps(fields, default=lambda path: relative_path(path, folder))
 
     @classmethod
     def from_json(cls, text: bytes | str, artifact: Path) -> "Provenance":
@@ -108,7 +108,7 @@ class Provenance:
         return cls(fields["kind"], source, steps, fields["facts"], sidecars)
 
 
-def _relative(path: Path, folder: Path) -> str:
+def relative_path(path: Path, folder: Path) -> str:
     # The last part is left unresolved: a link to a video moves with the tree that holds the link.
     path = path.absolute().parent.resolve() / path.name
     if path.anchor != folder.resolve().anchor:  # Another Windows drive has no relative path.

@@ -98,11 +98,11 @@ def _draw(answer: Path, settings: RunSettings) -> None:
         render(
             answer,
             pictures_folder(answer),
-            RenderSettings(clips=True, clip_seconds=settings.clip_seconds),
+            RenderSettings(clips=True, clip_seconds=settings.clip_seconds, others=True),
         )
     else:
         render(answer, answer.with_suffix(".mp4"))
     render(answer, answer.with_suffix(".png"))
-    thumbnails(answer, pictures_folder(answer))
+    thumbnails(answer, pictures_folder(answer), others=True)
     if settings.lift:
         render(answer, answer.with_name("scene.html"))

@@ -35,7 +35,9 @@ def refer(
 ) -> None:
     """Find the tracks that each sentence means."""
     from rmot_cli.answers import print_answers, print_explanations, say_readings
+    from schemas.artifact import Artifact
     from stages import refer as stage
+    from stages.archive.answers import answers_in
     from stages.common.sentences import read_sentences
     from stages.common.site import read_site
 
@@ -45,8 +47,8 @@ def refer(
     check_explain(explain, model)
     with overrides(force=force, video=video, device=device):
         stage.refer(tracks, output, settings)
-        say_readings([output])
+        say_readings(answers := answers_in(Artifact.open(output)))
         if explain:
             print_explanations(tracks, output, settings.queries)
         else:
-            print_answers({output: output})
+            print_answers({output: answers})

@@ -93,10 +93,10 @@ def _report(outcomes: list["Outcome"], output: Path, explained: tuple[str, ...])
     from rmot_cli.answers import print_answers, print_explanations, say_readings
     from rmot_cli.terminal import print_table, say
 
-    answers = {outcome.work.video: outcome.answer for outcome in outcomes if outcome.answer}
+    answers = {outcome.work.video: outcome.answers for outcome in outcomes if outcome.answer}
     if answers:
-        say_readings(answers.values())
-        for scores in answers.values() if explained else ():
+        say_readings(answer for own in answers.values() for answer in own)
+        for scores in (outcome.answer for outcome in outcomes if outcome.answer and explained):
             if len(outcomes) > 1:
                 print_table([], [], title=str(scores.parent))
             print_explanations(scores.with_name("described.parquet"), scores, explained)

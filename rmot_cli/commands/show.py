@@ -21,6 +21,7 @@ def show(
     from rmot_cli.answers import print_answers
     from rmot_cli.terminal import plain
     from schemas.artifact import Artifact
+    from stages.archive.answers import answers_in
 
     artifact = Artifact.open(path)
     if as_json:
@@ -30,12 +31,10 @@ def show(
         print(f"{heading:<9} {plain(text)}")
     if artifact.kind in ("tracks", "scores", "calibrated"):
         print()
-        print_answers({path: path})
+        print_answers({path: answers_in(artifact)})
 
 
 def _lines(artifact: "Artifact") -> Iterator[tuple[str, str]]:
-    from stages.common.tracks.readings import gather_readings
-
     yield "kind", f"{artifact.kind}, {artifact.rows:,} rows"
     yield "columns", ", ".join(artifact.schema.names)
     yield "sequence", artifact.source.sequence
@@ -43,9 +42,10 @@ def _lines(artifact: "Artifact") -> Iterator[tuple[str, str]]:
     yield from _site(artifact)
     if units := artifact.facts.get("units"):
         yield "units", units
-    for sentence, readings in gather_readings([artifact.facts]).items():
-        yield from (("sentence", f'"{sentence}" is read as {text}') for text in readings.texts)
-        yield from (("", f"Not judged: {part}") for part in readings.unjudged)
+    readings = artifact.facts.get("readings", ())  # Imported scores have none.
+    for sentence, reading in zip(artifact.facts.get("queries", ()), readings, strict=False):
+        yield "sentence", f'"{sentence}" is read as {reading["text"]}'
+        yield from (("", f"Not judged: {part}") for part in reading["unjudged"])
     for name, sidecar in artifact.provenance.sidecars.items():
         yield name, os.path.relpath(sidecar.path)
     for step in artifact.provenance.steps:

@@ -1,16 +1,17 @@
 """Many videos: finding them, sharing them among workers, and gathering their answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from schemas.errors import UsageError
 from schemas.overrides import current
+from stages.archive.index import FILES, check_index, update_index
 from stages.batch.discover import find_videos
 from stages.batch.folders import assign_folders
-from stages.batch.index import Index
+from stages.batch.messages import Summary, estimate_disk
 from stages.batch.workers import Outcome, Work, run_work
-from stages.common.progress import log, progress
+from stages.common.progress import as_part_of, task
 from stages.common.site import sites_of_videos
 from stages.pipeline import RunSettings
 
@@ -36,25 +37,45 @@ def run_all(
 ) -> list[Outcome]:
     """Run every video in `sources` (files, folders of frames, folders of videos) under `output`.
 
-    A video that fails is reported in its `Outcome`, and the rest go on. `matches.parquet`,
-    `matches.csv` and `index.html` then cover every video that `output` holds.
+    A video that fails is reported in its `Outcome`, and the rest go on. The tables and
+    `index.html` then cover every answer of every video that `output` holds.
     """
     if output.is_file():
         raise UsageError(f"{output} is a file. Give -o a folder.")
     videos = find_videos(sources)
     sites = sites_of_videos(list(videos), sources, settings.site)
-    Index(output)  # Refuses now, not after the work, if it would replace the user's files.
-    folders = assign_folders(output, videos)
+    check_index(output)
+    folders, many = assign_folders(output, videos), len(videos) > 1
+    estimate_disk(folders, output, settings.render)
     work = [
-        Work(video, folders[video], replace(settings, site=sites[video]), current())
+        Work(video, folders[video], replace(settings, site=sites[video]), current(), output, many)
         for video in videos
     ]
-    outcomes = run_work(work, workers.count, workers.ray)
-    done = {}
-    for outcome in progress(outcomes, "Videos", len(work)) if len(work) > 1 else outcomes:
-        done[outcome.work.folder] = outcome
-        if outcome.error and len(work) > 1:
-            log.error("Skipped %s: %s", outcome.work.video, outcome.error)
-    if answers := [outcome.answer for outcome in done.values() if outcome.answer]:
-        Index.update(output, answers)
+    done: dict[Path, Outcome] = {}
+    try:
+        outcomes = run_work(work, workers.count, workers.ray)
+        for outcome in _summarised(outcomes, work) if many else outcomes:
+            done[outcome.work.folder] = outcome
+    except KeyboardInterrupt:
+        if done or (output / FILES[-1]).exists():
+            update_index(output)
+        raise
+    if any(outcome.answer for outcome in done.values()):
+        update_index(output)
     return [done[item.folder] for item in work]
+
+
+def _summarised(outcomes: Iterable[Outcome], work: Sequence[Work]) -> Iterator[Outcome]:
+    """With one bar, in which each video counts by its size, and one summary."""
+    sizes = [item.video.stat().st_size if item.video.is_file() else 0 for item in work]
+    shares = {w.folder: size or max(*sizes, 1) for w, size in zip(work, sizes, strict=True)}
+    summary, outcomes = Summary(), iter(outcomes)
+    with task("Videos", sum(shares.values())) as advance:
+        for item in work:  # In one process, they come in this order.
+            with as_part_of(advance, "Detecting", 0.8 * shares[item.folder]) as advanced:
+                outcome = next(outcomes)
+            advance(shares[outcome.work.folder] - sum(advanced))
+            summary.add(outcome.work.video, outcome.messages, outcome.error)
+            yield outcome
+        next(outcomes, None)  # The workers end.
+    summary.say()

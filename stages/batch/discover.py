@@ -13,6 +13,10 @@ from schemas.files import written_by_rmot
 from stages.common.media import IMAGE_SUFFIXES, VIDEO_SUFFIXES, refuse_url
 from stages.common.progress import log
 
+_FEWEST_FRAMES = 10
+_CAMERAS = re.compile(r"(IMG|_?DSC[FN]?|_MG|PXL|DJI|GOPR|PICT|SAM|IMAG|P)[-_]?0|0_0")
+"""How cameras and phones name photos, with each number as 0."""
+
 
 def find_videos(sources: Sequence[Path]) -> dict[Path, Path]:
     """Map each video, once, to the name of its results' folder: its place in the tree."""
@@ -20,7 +24,7 @@ def find_videos(sources: Sequence[Path]) -> dict[Path, Path]:
     for source in sources:
         refuse_url(source)
         for video, name in _named(source):
-            found.setdefault(video.resolve(), (video, name))
+            found.setdefault(Path(os.path.realpath(video)), (video, name))
     return dict(found.values())
 
 
@@ -39,8 +43,7 @@ def _named(source: Path) -> Iterator[tuple[Path, Path]]:
 def _videos_in(root: Path) -> list[Path]:
     """The video files in and below a folder or, if there are none, the folders of frames."""
     videos, images = [], {}
-    for parent, folders, names in os.walk(root, onerror=lambda error: log.warning("%s", error)):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+    for parent, names in _walk(root):
         files = [Path(parent, name) for name in names if not name.startswith(".")]
         videos += [
             f for f in files if f.suffix.lower() in VIDEO_SUFFIXES and not written_by_rmot(f)
@@ -56,13 +59,34 @@ def _videos_in(root: Path) -> list[Path]:
     return natsorted(videos or sequences)
 
 
+def _walk(root: Path) -> Iterator[tuple[str, list[str]]]:
+    """Links are followed, but into no folder twice."""
+    seen = {Path(os.path.realpath(root))}
+    for parent, folders, names in os.walk(root, True, lambda e: log.warning("%s", e), True):
+        visible, folders[:] = sorted(name for name in folders if not name.startswith(".")), []
+        for name in visible:
+            real = Path(os.path.realpath(link := Path(parent, name)))
+            if link.is_symlink() and Path(os.path.realpath(parent)).is_relative_to(real):
+                log.warning("%s is a link that loops, and is skipped.", link)
+            elif real not in seen:
+                seen.add(real)
+                folders.append(name)
+        for link in (Path(parent, name) for name in names if name[0] != "."):
+            if link.suffix.lower() not in VIDEO_SUFFIXES and not link.exists():
+                log.warning("%s is a link that loops or leads nowhere, and is skipped.", link)
+        yield parent, names
+
+
 def _are_frames(images: list[Path], videos: list[Path]) -> bool:
     """Whether a folder is frames. One video among a series of them is a stray, such as a preview.
 
-    A camera's folder is not: there, photos and videos are numbered in one series.
+    A few pictures are not, and nor is a camera's folder of photos and videos.
     """
     if len(videos) != 1 or videos[0].parent != images[0].parent:
         return not videos
     series = [re.sub(r"\d+", "0", file.stem) for file in images]
     ((commonest, count),) = Counter(series).most_common(1)
-    return count >= 3 and re.sub(r"\d+", "0", videos[0].stem) != commonest
+    stray = re.sub(r"\d+", "0", videos[0].stem) != commonest
+    if frames := stray and count >= _FEWEST_FRAMES and not _CAMERAS.match(commonest):
+        log.info("%s is taken for frames. Name %s to run it.", images[0].parent, videos[0])
+    return frames

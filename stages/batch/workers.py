@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Thread
@@ -14,9 +14,12 @@ from typing import Any
 
 from schemas.errors import RmotError, UsageError, explain
 from schemas.overrides import Overrides, current, overrides
+from stages.archive.answers import Answer
+from stages.batch.keeping import run_and_keep
+from stages.batch.messages import Message, gathered
 from stages.common.models.device import cuda_count
 from stages.common.progress import log
-from stages.pipeline import RunSettings, run
+from stages.pipeline import RunSettings
 
 _DIED = "Its worker died, perhaps for lack of memory. Run this again, with fewer workers."
 
@@ -27,6 +30,9 @@ class Work:
     folder: Path
     settings: RunSettings
     overrides: Overrides
+    runs: Path
+    quiet: bool
+    """Whether to hold back its messages, for a summary."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,9 @@ class Outcome:
     answer: Path | None = None
     """The scores artifact, or the tracks when there is no sentence."""
     error: str | None = None
+    answers: Sequence[Answer] = ()
+    """What `answer` held, which a later command may since have replaced."""
+    messages: Sequence[Message] = ()
 
 
 def run_work(work: Sequence[Work], processes: int, ray_address: str | None) -> Iterator[Outcome]:
@@ -46,9 +55,15 @@ def run_work(work: Sequence[Work], processes: int, ray_address: str | None) -> I
 
 
 def _attempt(work: Work) -> Outcome:
+    with gathered() if work.quiet else nullcontext([]) as messages:
+        return replace(_outcome(work), messages=messages)
+
+
+def _outcome(work: Work) -> Outcome:
     try:
         with overrides(force=work.overrides.force, device=work.overrides.device):
-            return Outcome(work, run(work.video, work.folder, work.settings))
+            answer, answers = run_and_keep(work.video, work.runs, work.folder, work.settings)
+            return Outcome(work, answer, answers=answers)
     except UsageError:
         raise  # It would be wrong for every video.
     except Exception as error:
@@ -122,13 +137,14 @@ def _on_ray(work: Sequence[Work], address: str) -> Iterator[Outcome]:
             except ray.exceptions.RayError as error:
                 outcome = Outcome(item, error=f"Ray could not run it ({type(error).__name__}).")
             answer = outcome.answer and item.folder / outcome.answer.name
-            yield Outcome(item, answer, outcome.error)
+            yield replace(outcome, work=item, answer=answer)
     finally:
         ray.shutdown()
 
 
 def _absolute(work: Work) -> Work:
-    return replace(work, video=work.video.absolute(), folder=work.folder.absolute())
+    paths = {name: getattr(work, name).absolute() for name in ("video", "folder", "runs")}
+    return replace(work, **paths)
 
 
 def _connect(address: str, folder: Path) -> Any:

@@ -23,6 +23,7 @@ from stages.refer.judging.verdict import Verdict, decide
 from stages.refer.language import Query, tree, walk
 from stages.refer.language.tree import Subject
 
+_NEEDS_A_LOOK = "it has no track, and needs a second look at the footage: ask with `rmot run`"
 _LARGE = 1.0
 """Metres. The detector seldom misses a thing of its own classes that is this tall, or an animal."""
 
@@ -41,7 +42,9 @@ class Inquiry:
         queries: Sequence[Query],
         weights: Weights | None = None,
         site: Site = Site(),
+        may_look: bool = True,
     ) -> None:
+        """Unless it `may_look`, it has only the second looks that were taken before."""
         self.queries, self.found = queries, dict[str, pa.Table]()
         found = np.zeros(len(description.tracks), bool)
         self.leaves = Leaves(description, weights or shipped_weights(), found)
@@ -53,7 +56,7 @@ class Inquiry:
             for query in queries
         }
         if nouns := list(dict.fromkeys(noun for own in self._sought.values() for noun in own)):
-            self._look_again(description, tracks, nouns)
+            self._look_again(description, tracks, nouns, may_look)
         self._site = OnSite(tracks, self.found.get(FOUND), site, self.leaves.scene)
 
     def judge(self, query: Query) -> tuple[list[Judged], list[str]]:
@@ -100,12 +103,15 @@ class Inquiry:
                 for other in node.others:
                     yield from self._untracked(other)
 
-    def _look_again(self, description: Description, tracks: Artifact, nouns: list[str]) -> None:
+    def _look_again(
+        self, description: Description, tracks: Artifact, nouns: list[str], may_look: bool
+    ) -> None:
         from stages.refer.second_look import SecondLook
 
         look = SecondLook(tracks, description)
         try:
-            sightings = look.find(nouns)
+            sightings = look.find(nouns) if may_look else look.known(nouns)
+            self._unsought |= {noun: _NEEDS_A_LOOK for noun in nouns if noun not in sightings}
         except RmotError as error:
             sightings = look.known(nouns)
             self._unsought |= {n: f"{UNSOUGHT} {error}" for n in nouns if n not in sightings}

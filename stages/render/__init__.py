@@ -11,12 +11,20 @@ from stages.common.progress import log
 from stages.common.site import Site
 from stages.render.clips import write_clips
 from stages.render.movie import write_movie
-from stages.render.outputs import clip_path, output_of, thumbnail_path
+from stages.render.outputs import clip_path, output_of, pictures_of, remove_pictures, thumbnail_path
 from stages.render.setting import Setting
 from stages.render.sheet import write_sheet
 from stages.render.thumbnail import write_thumbnails
 
-__all__ = ["RenderSettings", "clip_path", "render", "thumbnail_path", "thumbnails"]
+__all__ = [
+    "RenderSettings",
+    "clip_path",
+    "pictures_of",
+    "remove_pictures",
+    "render",
+    "thumbnail_path",
+    "thumbnails",
+]
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,8 @@ class RenderSettings:
     """By default, the one that `run` used for the video, or the `site.toml` that lies with it."""
     clip_seconds: float | None = None
     """Cut each clip after so long. By default it covers the whole match."""
+    others: bool = False
+    """Leave the clips of other sentences in the folder."""
 
     def __post_init__(self) -> None:
         if self.clip_seconds is not None and not 0 < self.clip_seconds < float("inf"):
@@ -54,7 +64,7 @@ def render(input: Path, output: Path, settings: RenderSettings | None = None) ->
     artifact = Artifact.open(input, *SCHEMAS)
     setting = Setting.of(artifact, settings.site)
     if settings.clips:
-        write_clips(setting, output, settings.clip_seconds)
+        write_clips(setting, output, settings.clip_seconds, settings.others)
     elif suffix == ".mp4":
         write_movie(setting, output, settings.truth, settings.queries)
     elif suffix == ".png":
@@ -78,10 +88,11 @@ def _write_scene(artifact: Artifact, path: Path) -> None:
         (write_ply if path.suffix.lower() == ".ply" else write_viewer)(artifact, temporary)
 
 
-def thumbnails(input: Path, folder: Path) -> Path:
+def thumbnails(input: Path, folder: Path, *, others: bool = False) -> Path:
     """Write a 320×180 JPEG of each sentence's matched tracks (or of each track) into `folder`.
 
-    `thumbnail_path` gives their names. Thumbnails of matches that are gone are removed.
+    `thumbnail_path` gives their names. Thumbnails of matches that are gone are removed, and
+    so are those of other sentences, unless `others`.
     """
-    write_thumbnails(Artifact.open(input, "scores", "calibrated", "tracks"), folder)
+    write_thumbnails(Artifact.open(input, "scores", "calibrated", "tracks"), folder, others)
     return folder

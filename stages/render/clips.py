@@ -24,7 +24,7 @@ MARGIN_SECONDS = 0.5
 PIXELS = 1280 * 720
 
 
-def write_clips(setting: Setting, folder: Path, seconds: float | None) -> None:
+def write_clips(setting: Setting, folder: Path, seconds: float | None, others: bool) -> None:
     """Each shows the whole of its match, or so many `seconds` from its start."""
     check_folder(folder)
     artifact, rate = setting.artifact, setting.artifact.source.rate
@@ -51,7 +51,7 @@ def write_clips(setting: Setting, folder: Path, seconds: float | None) -> None:
             with output.writing() as temporary:
                 encode(temporary, video, numbers, marks, legend, setting, PIXELS)
     folder.mkdir(parents=True, exist_ok=True)
-    remove_stale(folder.glob("*.track-*.mp4"), paths)
+    remove_stale(folder, ".mp4", artifact, paths, others)
 
 
 def _by_match(artifact: Artifact, matches: list[Match]) -> Spool:

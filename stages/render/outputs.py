@@ -44,10 +44,23 @@ def check_folder(folder: Path) -> None:
         raise UsageError(f"{folder} names one file, but each match gets its own. Give -o a folder.")
 
 
-def remove_stale(present: Iterable[Path], wanted: Iterable[Path]) -> None:
-    """Delete what an earlier run drew and this one does not, unless the user has changed it."""
+def pictures_of(folder: Path, query: str | None, suffix: str = ".*") -> list[Path]:
+    """The thumbnails and clips of a sentence's matches."""
+    return list(folder.glob(thumbnail_path(folder, query, 0).name.replace("0.jpg", f"*{suffix}")))
+
+
+def remove_stale(
+    folder: Path, suffix: str, artifact: Artifact, wanted: Iterable[Path], others: bool
+) -> None:
+    """Delete the pictures of matches that an artifact does not have, but perhaps not `others`'."""
+    own = (p for q in artifact.facts.get("queries", [None]) for p in pictures_of(folder, q, suffix))
+    remove_pictures(set(own if others else folder.glob(f"*.track-*{suffix}")) - set(wanted))
+
+
+def remove_pictures(paths: Iterable[Path]) -> None:
+    """Delete what rmot drew, unless the user has changed it."""
     with overrides(force=True):  # Ask whose each file is, without refusing the user's own.
-        for path in set(present) - set(wanted):
+        for path in list(paths):
             if path.is_file() and Output(path).is_ours:
                 path.unlink(missing_ok=True)
 

@@ -8,7 +8,7 @@ from schemas.hashing import hash_file
 from stages.common.progress import log
 from stages.common.wall_clock import Clock
 from stages.render.matches import matches_of, sentences_of
-from stages.render.outputs import output_of, remove_stale
+from stages.render.outputs import output_of, remove_pictures
 from stages.render.pagination import paginate
 
 
@@ -25,4 +25,5 @@ def write_sheet(artifact: Artifact, path: Path, clock: Clock | None) -> None:
         for output, page in zip(outputs, draw_pages(artifact, pages, path, clock), strict=True):
             with output.writing() as temporary:
                 page.save(temporary, compress_level=1)
-    remove_stale(path.parent.glob(f"{glob.escape(path.stem)}.page-*{path.suffix}"), paths)
+    present = path.parent.glob(f"{glob.escape(path.stem)}.page-*{path.suffix}")
+    remove_pictures(set(present) - set(paths))

@@ -11,7 +11,7 @@ from stages.render.outputs import check_folder, output_of, remove_stale, thumbna
 SIZE = (320, 180)
 
 
-def write_thumbnails(artifact: Artifact, folder: Path) -> None:
+def write_thumbnails(artifact: Artifact, folder: Path, others: bool) -> None:
     check_folder(folder)
     pictures = []
     for match in matches_of(artifact):
@@ -20,7 +20,7 @@ def write_thumbnails(artifact: Artifact, folder: Path) -> None:
         pictures.append((match, output_of(artifact, path, recipe)))
     if due := [(match, output) for match, output in pictures if not output.is_done()]:
         _draw(artifact, folder, due)
-    remove_stale(folder.glob("*.track-*.jpg"), (output.path for _, output in pictures))
+    remove_stale(folder, ".jpg", artifact, (output.path for _, output in pictures), others)
 
 
 def _draw(artifact: Artifact, folder: Path, due: list[tuple[Match, Output]]) -> None:

@@ -77,7 +77,8 @@ def test_a_second_run_does_only_what_is_new_and_skips_its_own_videos(tmp_path, r
     rmot("run", tmp_path, "-o", tmp_path)
     write_clip(tmp_path / "b.mp4", PARKED, 2)
     result = rmot("run", tmp_path, "-o", tmp_path)
-    assert "a/tracks.parquet is up to date" in result.err
+    assert "2 videos: 1 detected before, 1 run." in result.err
+    assert "up to date" not in result.err
     assert {row["video"] for row in tables(tmp_path)[Path("matches.parquet")]} == {"a.mp4", "b.mp4"}
 
 

@@ -96,12 +96,12 @@ def test_a_changed_video_is_noticed_and_a_moved_one_can_be_pointed_to(rmot):
 
 @pytest.mark.usefixtures("here")
 def test_deleting_the_cache_is_safe(rmot):
-    before = tables(Path("runs"))
+    before = tables(Path("runs/street"))
     for cache in list(Path().rglob(".rmot-cache")):
         shutil.rmtree(cache)
     rmot("run", "street.mp4", "-q", "a person")
     rmot("run", "street.mp4", *ASK)
-    assert tables(Path("runs")) == before
+    assert tables(Path("runs/street")) == before
 
 
 @pytest.mark.usefixtures("here")

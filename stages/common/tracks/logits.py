@@ -26,9 +26,10 @@ _ROWS_AT_ONCE = 2**15
 class Logits:
     """They wait on `folder`'s disk. Memory holds one sentence's, and those of the matches."""
 
-    def __init__(self, windows: Windows, queries: Sequence[str], folder: Path) -> None:
+    def __init__(self, windows: Windows, queries: Sequence[str], folder: Path | None) -> None:
         self._windows, self._queries = windows, queries
-        folder.mkdir(parents=True, exist_ok=True)
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
         self._file = TemporaryFile(dir=folder)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._matched = np.zeros((len(np.unique(windows.track_ids)), len(queries)), bool)
@@ -58,8 +59,13 @@ class Logits:
                 logits = values[start : start + _ROWS_AT_ONCE]
                 yield pa.table(part | {"query": pa.repeat(query, len(logits)), "logit": logits})
 
-    def score_rows(self, tracks: Artifact, found: pa.Table | None) -> Iterator[pa.Table]:
-        """A row for each box and sentence, for each track that the sentence ever matches."""
+    def score_rows(
+        self, tracks: Artifact, found: pa.Table | None, only: Sequence[int] | None = None
+    ) -> Iterator[pa.Table]:
+        """A row for each box and sentence, for each track that the sentence ever matches.
+
+        Give `only` if the windows are those of only some tracks.
+        """
         windows = self._windows
         # Each matched (sentence, window) has a key, and the keys ascend.
         keys, values = [np.empty(0, np.int64)], [np.empty(0, np.float32)]
@@ -72,6 +78,7 @@ class Logits:
         size = min(2**20 // len(self._queries), 8192)
         around = windows.neighbour(-1), windows.neighbour(1), (windows.firsts + windows.lasts) / 2
         for table in _with_found(tracks.chunks(columns, size), found):
+            table = table if only is None else table.filter(np.isin(table["track_id"], only))
             yield self._scored(table, kept, *around)
 
     def _columns(self) -> Iterator[Array]:

@@ -1,5 +1,7 @@
 """An artifact's answer in brief: a row for each track, or for each sentence's matched track."""
 
+from collections.abc import Iterable, Sequence
+
 import pyarrow as pa
 
 from schemas.artifact import Artifact
@@ -21,17 +23,15 @@ _ENDS = [("time", "min"), ("time", "max"), ("frame", "min"), ("frame", "max"), (
 
 def summarise(artifact: Artifact) -> pa.Table:
     """When each match begins and ends, and its best score, by sentence and then time."""
-    asked = "query" in artifact.schema.names
-    columns = [
-        "frame",
-        "time",
-        "track_id",
-        "label",
-        *(["query", "match", "relevance"] if asked else []),
-    ]
+    asked = ["query", "match", "relevance"] * ("query" in artifact.schema.names)
+    chunks = artifact.chunks(["frame", "time", "track_id", "label", *asked])
+    return summarise_chunks(chunks, artifact.facts.get("queries", ()))
+
+
+def summarise_chunks(chunks: Iterable[pa.Table], queries: Sequence[str]) -> pa.Table:
     parts = []
-    for chunk in artifact.chunks(columns):
-        if asked:
+    for chunk in chunks:
+        if "query" in chunk.column_names:
             chunk = chunk.filter(chunk["match"])
         else:
             chunk = chunk.append_column("query", pa.nulls(len(chunk), pa.string()))
@@ -46,7 +46,7 @@ def summarise(artifact: Artifact) -> pa.Table:
         ("relevance", "max"),
     ]
     whole = pa.concat_tables(parts).group_by(SUMMARY.names[:2]).aggregate([("label", "min"), *ends])
-    order = {query: place for place, query in enumerate(artifact.facts.get("queries", ()))}
+    order = {query: place for place, query in enumerate(queries)}
     rows = whole.rename_columns(SUMMARY.names).to_pylist()
     rows.sort(key=lambda row: (order.get(row["sentence"], 0), row["first_frame"], row["track"]))
     return pa.Table.from_pylist(rows, SUMMARY)

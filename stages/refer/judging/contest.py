@@ -80,12 +80,16 @@ def _parts(leaves: Leaves, evidence: Evidence, windows: Array) -> Features:
     }
 
 
-def _salience(scene: Scene, tracks: Array, subject: Subject) -> Features:
+def salience(scene: Scene) -> Array:
     """People speak of what is large, and long in view."""
     windows = max(np.ptp(scene.extent) * scene.rate / window_frames(scene.rate), 1)
     shown = scene.total(np.sqrt(areas(scene.boxes) / scene.size.prod())) / windows
-    salience = np.log(shown[tracks] + 0.002)
+    return np.log(shown + 0.002)
+
+
+def _salience(scene: Scene, tracks: Array, subject: Subject) -> Features:
+    own = salience(scene)[tracks]
     return {
-        "salience": (salience - np.log(0.1)).clip(-3, 2),
-        f"less salient, {subject.number}": (salience - salience.max()).clip(-3, 0),
+        "salience": (own - np.log(0.1)).clip(-3, 2),
+        f"less salient, {subject.number}": (own - own.max()).clip(-3, 0),
     }

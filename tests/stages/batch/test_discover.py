@@ -41,13 +41,24 @@ def test_a_tree_is_mirrored_without_hidden_files_or_rmots_own():
 
 
 def test_frames_are_told_from_a_folder_of_videos():
-    touch("frames/1.png", "frames/2.png", "frames/3.png", "frames/preview.mp4")
+    touch(*(f"frames/{n}.png" for n in range(12)), "frames/preview.mp4")
+    touch(*(f"phone/IMG_{n}.jpg" for n in range(12)), "phone/VID_1.mp4")
+    assert found("phone") == {"phone/VID_1.mp4": "VID_1"}
     touch("camera/IMG_1.JPG", "camera/IMG_2.JPG", "camera/IMG_3.JPG", "camera/IMG_4.MOV")
     touch("train/MOT-1/img1/1.jpg", "train/MOT-2/img1/1.jpg")
     assert found("frames") == {"frames": "frames"}
     assert found("camera") == {"camera/IMG_4.MOV": "IMG_4"}
     assert found("train") == {"train/MOT-1": "MOT-1", "train/MOT-2": "MOT-2"}
     assert found("train/MOT-1/img1") == {"train/MOT-1/img1": "MOT-1"}
+
+
+def test_links_are_followed_and_loops_are_reported(messages):
+    touch("in/a.mp4", "drive/b.mp4")
+    for link, target in {"cam": "../drive", "up": "..", "self": "self", "x.mp4": "x.mp4"}.items():
+        Path("in", link).symlink_to(target)
+    assert found("in") == {"in/a.mp4": "a", "in/cam/b.mp4": "cam/b", "in/x.mp4": "x"}
+    assert folders("in") == ["a", "b", "x"]
+    assert sorted(text.split()[0] for text in set(messages.messages)) == ["in/self", "in/up"]
 
 
 def test_a_folder_with_no_footage_is_refused():

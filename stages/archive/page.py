@@ -1,0 +1,62 @@
+"""The page of matches: each sentence's, best first, with a timeline and filters."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+
+@dataclass
+class Section:
+    """Of one sentence."""
+
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    """With the columns of `matches.parquet`, and the links `thumbnail` and `movie`."""
+    unmatched: list[dict[str, Any]] = field(default_factory=list)
+    """The videos that were asked, and have no match."""
+    readings: Counter[str] = field(default_factory=Counter)
+    unjudged: Counter[str] = field(default_factory=Counter)
+    asked: int = 0
+
+    def add(
+        self,
+        video: dict[str, Any],
+        rows: list[dict[str, Any]],
+        reading: str | None,
+        unjudged: Iterable[str],
+    ) -> None:
+        self.asked += 1
+        self.rows += rows
+        self.unmatched += [video] * (not rows)
+        self.readings.update(filter(None, [reading]))
+        self.unjudged.update(unjudged)
+
+    @property
+    def best_first(self) -> list[dict[str, Any]]:
+        return sorted(self.rows, key=lambda row: -(row["relevance"] or 0))
+
+
+def link(folder: Path, file: Path) -> str | None:
+    """From a page in `folder`, if the file is there."""
+    # "./" keeps a folder named like "javascript:" a path.
+    relative = os.fsencode(Path(os.path.relpath(file, folder)).as_posix())
+    return f"./{quote(relative)}" if file.exists() else None
+
+
+def write_page(
+    path: Path, sections: Mapping[str | None, Section], videos: int, *, tables: bool = False
+) -> None:
+    from jinja2 import Environment, FileSystemLoader
+
+    loader = FileSystemLoader(Path(__file__).parent)
+    templates = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    templates.filters["seconds"] = lambda clock: round(clock.replace(tzinfo=UTC).timestamp())
+    asked_first = dict(sorted(sections.items(), key=lambda entry: entry[0] is None))
+    page = templates.get_template("index.html.jinja")
+    path.write_text(
+        page.render(sections=asked_first, videos=videos, tables=tables), "utf-8", "replace"
+    )

@@ -1,0 +1,108 @@
+"""Search: the best matches in all that `run` has described, with no video read."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from schemas.errors import UsageError
+from schemas.files import Output
+from stages.archive.index import FILES, MATCHES
+from stages.archive.page import Section, link, write_page
+from stages.common.sentences import read_sentences
+from stages.common.site import Site
+from stages.common.tables.spreadsheet import write_csv
+from stages.search.examples import search_like
+from stages.search.period import Period
+from stages.search.sentences import reading, search_sentence
+from stages.search.shortlist import promise
+from stages.search.videos import Video, indexed_videos
+
+Hits = Mapping[str | None, Section]
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    queries: tuple[str, ...] = ()
+    like: str | None = None
+    """A picture's path, or FOLDER:TRACK."""
+    site: Site | None = None
+    start: str | None = None
+    end: str | None = None
+    """By the clock: `--from` and `--to`."""
+    top: int = 100
+    """For each sentence. With 0, every video is judged and every match given."""
+
+    def __post_init__(self) -> None:
+        if bool(self.queries) == bool(self.like):
+            raise UsageError('Give either -q "a sentence" or --like, and not both.')
+        if self.top < 0:
+            raise UsageError(f"--top is {self.top}. Give 1 or more, or 0 for all.")
+
+
+def search(runs: Path, output: Path | None, settings: SearchSettings) -> Hits:
+    """Find each sentence's hits, and write them to `output`: `.parquet`, `.csv` or `.html`."""
+    if output and output.suffix.lower() not in (".parquet", ".csv", ".html"):
+        raise UsageError(f"{output} is no table or page. End it in .parquet, .csv or .html.")
+    file = output and Output(output, [runs / name for name in FILES])
+    videos = indexed_videos(runs, settings.site, Period.parse(settings.start, settings.end))
+    hits: Hits
+    if settings.like:
+        hits = {f"Like {settings.like}": search_like(settings.like, runs, videos, settings.top)}
+    else:
+        sentences = read_sentences(settings.queries)
+        queries = [reading(sentence, settings.site or Site()) for sentence in sentences]
+        guessed = [(video, [promise(index, q) for q in queries]) for video, index in videos]
+        hits = {
+            sentence: search_sentence(
+                sentence, [v for v, _ in sorted(guessed, key=lambda g: -g[1][n])], settings.top
+            )
+            for n, sentence in enumerate(sentences)
+        }
+    if file:
+        _write(hits, runs, file)
+    return hits
+
+
+def hits_table(hits: Hits) -> pa.Table:
+    """With the columns of `matches.parquet`: each sentence's, best first."""
+    return pa.Table.from_pylist([r for each in hits.values() for r in each.best_first], MATCHES)
+
+
+def _write(hits: Hits, runs: Path, file: Output) -> None:
+    with file.writing() as temporary:
+        if (suffix := file.path.suffix.lower()) == ".csv":
+            write_csv(hits_table(hits), temporary)
+        elif suffix == ".parquet":
+            with temporary.open("wb") as stream:
+                pq.write_table(hits_table(hits), stream)
+        else:
+            rows = [row for section in hits.values() for row in section.rows]
+            for folder in (folders := dict.fromkeys(row["folder"] for row in rows)):
+                own = [row for row in rows if row["folder"] == folder]
+                _add_links(Video(runs / folder, runs, None, None), own, file.path.parent)
+            write_page(temporary, hits, len(folders))
+
+
+def _add_links(video: Video, rows: list[dict[str, Any]], page_folder: Path) -> None:
+    """The page holds each hit's clearest view, and leads to that moment of the footage."""
+    description, source = video.description(), video.described.source
+    owners, frames, clarity = (
+        description.views[name].to_numpy() for name in ("track_id", "frame", "clarity")
+    )
+    movie = source.path and link(page_folder, source.path)
+    shown = {}
+    for number, row in enumerate(rows):
+        row["movie"] = movie and f"{movie}#t={row['from'] or 0:.2f}"
+        if len(own := np.flatnonzero(owners == row["track"])):
+            outside = abs(frames[own] - frames[own].clip(row["first_frame"], row["last_frame"]))
+            shown[number] = own[np.lexsort([-clarity[own], outside])[0]]
+    for number, jpeg in zip(
+        shown, description.jpegs(np.array([*shown.values()], int)), strict=True
+    ):
+        rows[number]["thumbnail"] = f"data:image/jpeg;base64,{b64encode(jpeg).decode()}"

@@ -1,0 +1,212 @@
+"""Answers add up in a folder of runs, and `search` finds them again."""
+
+import re
+import shutil
+import subprocess
+from datetime import datetime, timedelta
+from pathlib import Path
+from urllib.parse import unquote
+
+import pyarrow.parquet as pq
+import pytest
+from PIL import Image
+
+from schemas.artifact import Artifact
+from stages.archive.page import Section, write_page
+from stages.batch import workers
+from stages.common.media import open_video
+from tests.rmot_cli.clips import PARKED, RMOT, write_clip
+
+STREET, STILL = "20260501_235959", "still"
+A, B = "a person", "bicycles"
+
+
+@pytest.fixture(scope="module")
+def asked(tmp_path_factory, rmot):
+    folder = tmp_path_factory.mktemp("archive")
+    write_clip(folder / f"in/{STREET}.mp4")
+    write_clip(folder / f"in/{STILL}.mp4", PARKED, 3)
+    rmot("run", folder / "in", "-q", A, "-o", folder / "runs")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def here(asked, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(asked, tmp_path / "copy"))
+
+
+def rows(name, *columns):
+    table = pq.read_table(f"runs/{name}.parquet").to_pylist()
+    return sorted({tuple(row[column] for column in columns) for row in table})
+
+
+def links():
+    """For each sentence on the page, the files that it shows or plays. All of them exist."""
+    found = {}
+    for section in Path("runs/index.html").read_text().split("<section>")[1:]:
+        files = [
+            Path("runs", unquote(n)) for n in re.findall(r'(?:href|src)="(\./[^"#]*)', section)
+        ]
+        assert all(file.exists() for file in files)
+        found[re.search("<h2.*?>(.*?)<", section)[1]] = {file.suffix: file for file in files}
+    return found
+
+
+BOTH = [(STREET, A), (STREET, B), (STILL, B)]
+
+
+def test_a_second_sentence_leaves_the_first_its_rows_and_pictures(rmot):
+    movie = Path(f"runs/{STREET}/scores.mp4").read_bytes()
+    assert A not in rmot("run", "in", "-q", B, "--no-render").out
+    assert not links()[B]
+    rmot("run", "in", "-q", B)
+    assert rows("matches", "folder", "sentence") == BOTH
+    assert rows("asked", "folder", "sentence", "matches")[2:] == [(STILL, A, 0), (STILL, B, 1)]
+    assert links()[A][".mp4"].read_bytes() == movie != links()[B][".mp4"].read_bytes()
+    assert pq.read_table("runs/matches.parquet")["clock"][0].as_py() == datetime(
+        2026, 5, 1, 23, 59, 59
+    )
+    rmot("forget", "runs", "-q", B)
+    assert rows("asked", "sentence") == [(A,)]
+    assert len(list(Path(f"runs/{STREET}/scores.matches").glob("[!.]*"))) == len(links()[A]) == 2
+    assert "asked.parquet" in rmot("forget", "runs", "-q", B, code=1).err
+
+
+def test_two_commands_at_once_print_their_own_rows():
+    sentences = B, "anything"
+    commands = [[RMOT, "run", "in", "-q", sentence, "--no-render"] for sentence in sentences]
+    started = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for command in commands]
+    printed = [each.communicate()[0] for each in started]
+    assert [[s in text for s in sentences] for text in printed] == [[True, False], [False, True]]
+    assert rows("asked", "sentence") == [(A,), ("anything",), (B,)]
+
+
+def test_a_rename_costs_nothing(rmot):
+    before = Path(f"runs/{STILL}/detections.parquet").stat().st_mtime_ns
+    Path("in/may").mkdir()
+    Path(f"in/{STILL}.mp4").rename("in/may/b.mp4")
+    assert "2 videos: 2 detected before." in rmot("run", "in", "-q", B).err
+    assert Path("runs/may/b/detections.parquet").stat().st_mtime_ns == before
+    assert rows("asked", "video", "sentence")[2:] == [("../in/may/b.mp4", s) for s in (A, B)]
+    rmot("render", "runs/may/b/tracks.parquet", "-o", "b.mp4")
+
+
+def test_a_replaced_video_is_asked_everything_again(rmot):
+    write_clip(Path(f"in/{STREET}.mp4"), PARKED, 2)
+    rmot("run", "in", "-q", B)
+    assert rows("matches", "folder", "sentence") == BOTH[1:]
+    assert (STREET, A, 0) in rows("asked", "folder", "sentence", "matches")
+    assert not links()[A]
+
+
+def test_a_missing_video_keeps_its_answers_until_it_is_pruned(rmot):
+    Path(f"in/{STREET}.mp4").unlink()
+    Path(f"runs/{STREET}/notes.txt").write_text("mine")
+    rmot("run", "in", "-q", B, "--no-render")
+    assert rows("matches", "folder", "missing") == [(STREET, True), (STILL, False)]
+    assert STREET in rmot("search", "runs", "-q", B).out
+    rmot("forget", "runs", "--missing")
+    assert rows("asked", "folder") == [(STILL,)]
+    assert [file.name for file in Path(f"runs/{STREET}").iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.parametrize(
+    "name", [f"{STREET}/scores.parquet", f"{STREET}/answers.json", ".rmot-written/videos.json"]
+)
+def test_damage_loses_no_answer(rmot, name):
+    rmot("run", "in", "-q", B, "--no-render")
+    Path("runs", name).write_bytes(Path("runs", name).read_bytes()[:20])
+    assert name in rmot("run", f"in/{STILL}.mp4", "-q", B, "--no-render").err
+    assert rows("matches", "folder", "sentence") == BOTH
+
+
+def test_results_with_no_list_of_answers_are_taken_over(rmot):
+    for file in Path("runs").rglob("answers.json"):
+        file.unlink()
+    rmot("run", "in", "-q", B, "--no-render")
+    assert rows("matches", "folder", "sentence") == BOTH
+    assert set(links()[A]) == {".jpg", ".mp4"}
+
+
+def test_ctrl_c_leaves_a_whole_page(rmot, monkeypatch):
+    def interrupted(video, *arguments):
+        if video.stem == STILL:
+            raise KeyboardInterrupt
+        return run(video, *arguments)
+
+    run = workers.run_and_keep
+    monkeypatch.setattr(workers, "run_and_keep", interrupted)
+    rmot("run", "in", "-q", B, code=130)
+    assert rows("matches", "folder", "sentence") == BOTH[:2]
+    assert set(links()) == {A, B}
+
+
+def hits(rmot, *options):
+    rmot("search", "runs", *options, "-o", "hits.parquet")
+    return pq.read_table("hits.parquet").to_pylist()
+
+
+def test_search_reads_no_video_and_agrees_with_refer(rmot):
+    rmot("run", "in", "-q", B, "--no-render")
+    expected = pq.read_table("runs/matches.parquet").to_pylist()
+    expected.sort(key=lambda row: (row["sentence"], -row["relevance"]))
+    for video in Path("in").iterdir():
+        video.write_text("gone")
+    assert hits(rmot, "-q", A, "-q", B) == expected
+    for index in Path("runs").rglob("*.arrow"):
+        index.write_bytes(bytes(index.stat().st_size))
+    assert hits(rmot, "-q", B, "--top", 1) == [next(r for r in expected if r["sentence"] == B)]
+    assert "second look" in rmot("search", "runs", "-q", "a barrel").err
+    rmot("search", "runs", "-q", B, "-o", "hits.html")
+    assert Path("hits.html").read_text().count("data:image/jpeg") == len(expected) - 1
+
+
+@pytest.mark.parametrize(
+    ("period", "count"),
+    [
+        ("--from 23:00 --to 01:00", 1),
+        ("--to 2026-05-01", 1),
+        ("--from 2026-05-02", 0),
+        ("--to 9:00", 0),
+    ],
+)
+def test_search_by_the_clock(rmot, period, count):
+    assert len(hits(rmot, "-q", A, *period.split())) == count
+
+
+def test_search_by_example(rmot):
+    boxes = Artifact.open(Path(f"runs/{STREET}/tracks.parquet")).read().to_pylist()
+    box = next(row for row in boxes if row["label"] == "person")
+    frame = next(open_video(Path(f"in/{STREET}.mp4")).frames([box["frame"]]))
+    Image.fromarray(frame.image).crop([box[n] for n in ("x1", "y1", "x2", "y2")]).save("who.png")
+    assert [hit["track"] for hit in hits(rmot, "--like", "who.png", "--top", 1)] == [
+        box["track_id"]
+    ]
+    (bicycle,) = hits(rmot, "-q", B, "--top", 1)
+    best = hits(rmot, "--like", f"{bicycle['folder']}:{bicycle['track']}")[0]
+    assert best["label"] == "bicycle"
+    assert best["folder"] != bicycle["folder"]
+    assert "no picture of" in rmot("search", "runs", "--like", f"{STILL}:99", code=1).err
+
+
+def test_a_page_of_ten_thousand_matches(page):
+    section, start = Section(), datetime(2026, 5, 1)
+    for n in range(10_000):
+        row = {"folder": f"cam {n % 10}", "label": "car", "track": n, "from": 0, "to": 1}
+        row |= {"relevance": 0.5 + n / 20_000, "clock": start + timedelta(seconds=n)}
+        section.add({}, [row], "car", [])
+    write_page(Path("page.html"), {"cars": section}, 10)
+    page.goto(Path("page.html").absolute().as_uri())
+
+    def shown():
+        texts = page.eval_on_selector_all("li:not([hidden])", "all => all.map(e => e.innerText)")
+        return [int(re.search(r"car (\d+)", text)[1]) for text in texts]
+
+    assert shown() == list(range(9999, 9939, -1))
+    page.click(".more")
+    assert len(shown()) == 300
+    page.locator("#bars button").first.click()
+    page.fill("#words", "cam 3")
+    assert shown() == list(range(133, 0, -10))
+    page.fill("#score", "0.9")
+    assert not shown()
