@@ -166,7 +166,7 @@ def by_smolvlm(crops: list[Path]) -> Scores:
             given = inputs if features is None else {"input_ids": inputs["input_ids"]}
             with inference():
                 output = model(**given, image_hidden_states=features, logits_to_keep=1)
-            features = output.image_hidden_states
+            features = output.image_hidden_states if features is None else features
             logits.append(float(output.logits[0, -1, yes] - output.logits[0, -1, no]))
     return {"gender": np.reshape(logits, (-1, 2))}
 

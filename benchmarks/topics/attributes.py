@@ -15,4 +15,9 @@ def method(name: str, bench: Bench) -> Figures:
     return bench.script("attributes", bench.find(MARKET), name, OUTPUT, OMP_NUM_THREADS="1")
 
 
-ROWS = {name: partial(method, name) for name in METHODS}
+def same_person(bench: Bench) -> Figures:
+    folder = bench.find(f"{MARKET}/bounding_box_test")
+    return bench.script("same_person", folder.parent, folder.name, OUTPUT, OMP_NUM_THREADS="1")
+
+
+ROWS = {name: partial(method, name) for name in METHODS} | {"same-person": same_person}

@@ -47,13 +47,15 @@ def review(
         return tracks, {}
     pairs = [(a.question.text, view) for own in plan.values() for a in own for view in a.views]
     answers = dict(zip(pairs, _answers(leaves, pairs).tolist(), strict=True))
-    features, means = {"chance": chances[tracks]}, np.zeros(len(tracks))
+    features, (means, worst) = {"chance": chances[tracks]}, np.zeros((2, len(tracks)))
     for row, own in enumerate(plan.values()):
         for question, sign, views in own:
             answer = np.mean([np.clip(sign * answers[question.text, v], -5, 3) for v in views])
             for name, value in {question.topic: answer, f"asked {question.topic}": 1}.items():
                 features.setdefault(name, np.zeros(len(tracks)))[row] += value
             means[row] += answer / len(own)
+            worst[row] = min(worst[row], answer)
+    features["worst answer"] = worst
     features["blurred"] = 1 - leaves.looks.clarity[tracks]
     features["answer, blurred"] = means * features["blurred"]
     features[f"behind the best, {number}"] = (means - means.max()).clip(-3, 0)

@@ -14,6 +14,8 @@ from stages.refer.judging.scene import Scene
 from stages.refer.language.tree import Subject
 
 _HOPELESS = -5.0
+_CARRIED = ("own", "weakest", "crowd", "doubt", "parts", "salience")
+"""The verdict's features that the review weighs again: a yes counts for less against them."""
 _SCRAP_SECONDS = 0.2
 _SAME_BOX = 0.6
 
@@ -50,6 +52,8 @@ def decide(leaves: Leaves, subject: Subject, evidence: Evidence) -> Verdict:
     if "review" in leaves.weights:  # It is left out while the steps before it are fitted.
         doubtful, features = review(leaves, evidence, chances, peaks, subject.number)
         if len(doubtful):
+            rows, earlier = candidates.searchsorted(doubtful), steps["verdict"][1]
+            features |= {name: earlier[name][rows] for name in _CARRIED}
             chances[doubtful] = weigh(leaves.weights, "review", features)
             steps["review"] = doubtful, features
     chances = _without_doubles(scene, chances.clip(-2 * SURE, SURE))
