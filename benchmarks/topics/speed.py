@@ -3,8 +3,10 @@
 from functools import partial
 
 from benchmarks.bench import OUTPUT, Bench, Figures
+from benchmarks.everyday import run_clip
 
 ON_REQUEST = True
+_STREETS = ("mall", "motorway", "crossing")
 
 
 def timed(script: str, bench: Bench) -> Figures:
@@ -13,4 +15,11 @@ def timed(script: str, bench: Bench) -> Figures:
     return bench.script(script, bench.data, OUTPUT)
 
 
-ROWS = {name: partial(timed, name) for name in ("speed", "reads", "shortcuts", "scale", "runtimes")}
+def search(bench: Bench) -> Figures:
+    runs = [run_clip(bench, bench.find(f"everyday/{name}.mp4")) for name in _STREETS]
+    return bench.script("archive", 200, OUTPUT, *runs)
+
+
+ROWS = {"search": search} | {
+    name: partial(timed, name) for name in ("speed", "reads", "shortcuts", "scale", "runtimes")
+}

@@ -43,7 +43,7 @@ def _ask_again(answers: Answers, settings: RunSettings) -> None:
     )
     site = site_of(artifact := Artifact.open(described))
     clock = clock_of(artifact, site)
-    now = basis(hash_file(described), site.tables(), clock and str(clock.at(0)))
+    now = basis(hash_file(described), site.tables(), str(clock.at(0)) if clock else None)
     outdated = defaultdict[str | None, list[str]](list)
     for answer in answers.answers.values():
         if answer.sentence is not None and answer.basis != now:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import chdir, nullcontext
+from contextlib import chdir
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Thread
@@ -55,7 +55,9 @@ def run_work(work: Sequence[Work], processes: int, ray_address: str | None) -> I
 
 
 def _attempt(work: Work) -> Outcome:
-    with gathered() if work.quiet else nullcontext([]) as messages:
+    if not work.quiet:
+        return _outcome(work)
+    with gathered() as messages:
         return replace(_outcome(work), messages=messages)
 
 

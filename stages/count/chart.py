@@ -38,7 +38,7 @@ def draw_chart(survey: Survey, path: Path) -> None:
         for (left, right), heights in zip(edges, tops, strict=True):
             image[base, left:right] = GREY  # Where there is no footage, there is no axis.
             bar = slice(left, max(right - 2, left + 1))
-            for layer in np.flatnonzero(np.diff(heights)):
+            for layer in np.flatnonzero(np.diff(heights)).tolist():
                 image[base - heights[layer + 1] : base - heights[layer], bar] = colour_of(layer + 1)
     room = 0
     for (time, _), (x, _) in zip(times, edges, strict=True):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from stages.common.boxes import Array
 from stages.common.wall_clock import clock_column
 from stages.count.survey import Survey
 
@@ -29,10 +30,11 @@ def _table(survey: Survey, by_label: bool) -> pa.Table:
     places = list(dict.fromkeys(each[:2] for each in series))
     shape = len(series), len(queries), len(survey.intervals), len(labels)
     numbers = [{v: n for n, v in enumerate(values)} for values in (series, queries, labels)]
-    counts, total, longest = np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape)
+    sums: Array = np.zeros((3, *shape))
+    counts, total, longest = sums
     for each in counted:
-        label = numbers[2][each.label] if by_label else 0
-        cell = numbers[0][each.series], numbers[1][each.query], each.interval, label
+        column = numbers[2][each.label] if by_label else 0
+        cell = numbers[0][each.series], numbers[1][each.query], each.interval, column
         counts[cell] += 1
         total[cell] += (seconds := each.event.end - each.event.start)
         longest[cell] = max(longest[cell], seconds)
@@ -40,7 +42,7 @@ def _table(survey: Survey, by_label: bool) -> pa.Table:
     place = np.array([places.index(each[:2]) for each in series], int)[own]
     order = np.lexsort([own, label, interval, query, place])
     own, query, interval, label = cells[:, order]
-    counts, total, longest = (array.ravel()[order] for array in (counts, total, longest))
+    counts, total, longest = sums.reshape(3, -1)[:, order]
 
     def text(values: Sequence[str | None], rows: object = own) -> pa.Array:
         return pa.array(values, pa.string()).take(rows)
@@ -55,7 +57,7 @@ def _table(survey: Survey, by_label: bool) -> pa.Table:
             "from": pa.array(start, from_pandas=True),
             "to": pa.array(end, from_pandas=True),
             "direction": text([s.way if s.event == "crossing" else None for s in series]),
-            "count": counts,
+            "count": counts.astype(np.int64),
             "label": text(labels, label),
             "clock": clock_column(survey.clock, start),
             "event": text([s.event for s in series]),

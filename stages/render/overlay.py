@@ -52,7 +52,9 @@ class _Overlay:
     def draw_setting(self, image: Array, time: float, setting: Setting) -> None:
         site, scale = setting.site, self._scale[:2]
         lines = {line.name: line.ends * scale for line in site.lines}
-        draw_places(image, lines, {zone.name: zone.corners * scale for zone in site.zones})
+        draw_places(
+            image, lines, {zone.name: np.array(zone.corners) * scale for zone in site.zones}
+        )
         if setting.clock:
             plate = label(f"{setting.clock.at(time):%F %T}", self._text, PAPER, SHADE)
             paste(image, plate, *np.subtract(image.shape, plate.shape)[1::-1] - self._text // 2)

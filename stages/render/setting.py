@@ -39,7 +39,7 @@ class Setting:
         if mark.track_id not in self._speeds:
             return mark
         frames, values = self._speeds[mark.track_id]
-        speed = values[max(frames.searchsorted(frame, "right") - 1, 0)]
+        speed = values[max(int(frames.searchsorted(frame, "right")) - 1, 0)]
         number, _, rest = mark.text.partition(" ")
         return (
             mark if np.isnan(speed) else replace(mark, text=f"{number} · {speed:.0f} km/h · {rest}")

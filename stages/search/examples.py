@@ -38,7 +38,8 @@ def search_like(
         nearest = sorted(nearest, key=lambda each: -each[0])[:most]
     found, features = [], []
     for video in dict.fromkeys(video for _, _, video in nearest):
-        description, rows = video.description(), [row for _, row, own in nearest if own is video]
+        description = video.description()
+        rows = np.array([row for _, row, own in nearest if own is video])
         features.append(_appearance(description, description.track_ids[rows]))
         tracks = description.tracks.take(rows).to_pylist()
         found += [video.footage.row(t | {"track": t["track_id"], "sentence": None}) for t in tracks]

@@ -76,7 +76,7 @@ def journey_rows(chunk: pa.Table, source: Source) -> dict[str, Array]:
         "time": frames / source.rate if chunk["time"].null_count else chunk["time"].to_numpy(),
         "key": chunk["track_id"].to_numpy(),
         **{name: chunk[name].to_numpy() for name in BOX},
-        "cut": at_edge(below_the_top, size),
+        "cut": at_edge(below_the_top, np.array(size)),
         "match": chunk["match"].to_numpy() if "match" in chunk.column_names else frames >= 0,
     }
 

@@ -19,7 +19,7 @@ from stages.common.tables.spreadsheet import write_csv
 class _Recipe:
     options: Any
     sites: list[dict[str, Any]]
-    clocks: list[str | None]
+    clocks: list[str]
 
 
 def write_table(
@@ -54,5 +54,5 @@ def output_of(cameras: Sequence[Camera], path: Path, options: object) -> Output:
 
 
 def _recipe(cameras: Sequence[Camera], options: object) -> _Recipe:
-    clocks = [part.clock and part.clock.start.isoformat() for c in cameras for part in c.parts]
+    clocks = [str(part.clock) for camera in cameras for part in camera.parts]
     return _Recipe(options, [camera.site.tables() for camera in cameras], clocks)

@@ -177,7 +177,7 @@ def _wrapped(seconds: Any) -> Any:
 def _within(times: Array, spans: list[Span]) -> Array:
     holds = np.zeros(len(times), bool)
     for start, end in spans:
-        first = min(times.searchsorted(start), len(times) - 1)
+        first = min(int(times.searchsorted(start)), len(times) - 1)
         holds[first : max(times.searchsorted(end, "right"), first + 1)] = True
     return holds
 
