@@ -21,7 +21,8 @@ from benchmarks.data import locate
 
 _ASK = "-q cars -q white_cars -q moving_people -q the_first_person -q people_on_the_left"
 _SITE = """
-zones = { left = [[0, 0], [300, 0], [300, 432], [0, 432]], right = [[400, 0], [768, 0], [400, 432]] }
+zones.left = [[0, 0], [300, 0], [300, 432], [0, 432]]
+zones.right = [[400, 0], [768, 0], [400, 432]]
 lines = { gate = [[384, 0], [384, 432]] }
 ground.pixels = [[0, 432], [768, 432], [600, 0], [168, 0]]
 ground.metres = [[0, 0], [9, 0], [9, 9], [0, 9]]

@@ -8,7 +8,7 @@ from schemas.overrides import overrides
 
 
 def segment(
-    detections: Annotated[Path, Argument(help="The boxes to find masks for.")],
+    artifact: Annotated[Path, Argument(help="Detections, tracks or scores.")],
     output: Out,
     model: Annotated[
         str | None, Option(help="A transformers SAM, or a segment-anything checkpoint file.")
@@ -23,9 +23,9 @@ def segment(
     device: Device = None,
     force: Force = False,
 ) -> None:
-    """Add a mask to every box, with SAM."""
+    """Add a mask to every box with SAM, or to the matches of scores."""
     from stages.segment import SegmentSettings, segment
 
     settings = SegmentSettings(**given(model=model, side=side, key_interval=key_interval))
     with overrides(force=force, video=video, device=device):
-        segment(detections, output, settings)
+        segment(artifact, output, settings)

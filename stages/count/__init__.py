@@ -25,7 +25,7 @@ class CountSettings:
     per: float | None = None
     """The seconds in an interval. By default there is one."""
     site: Site | None = None
-    """With no lines either, the one that `run` used, or the `site.toml` that lies with the video."""
+    """With no lines either, the one that `run` used, or the `site.toml` beside the video."""
     by_label: bool = False
 
     def __post_init__(self) -> None:

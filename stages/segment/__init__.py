@@ -1,4 +1,4 @@
-"""Segment: a mask for every box, from SAM."""
+"""Segment: a mask from SAM for every box, or for those that match a sentence."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -42,10 +42,14 @@ class SegmentSettings:
 
 
 def segment(input: Path, output: Path, settings: SegmentSettings | None = None) -> Path:
-    """Add a `mask` to each row of a detections artifact. It is null where a frame has no image."""
+    """Add a `mask` to each row of detections, tracks or scores.
+
+    It is null where a frame has no image, and in scores for a row that does not match.
+    """
     settings = settings or SegmentSettings()
-    parent, model = Artifact.open(input, "detections"), model_ref(settings.model)
-    job = Job("segment", VERSION, "masks", output, settings, parent=parent, models=[model])
+    parent = Artifact.open(input, "detections", "tracks", "scores", "calibrated")
+    kind, model = "masks" if parent.kind == "detections" else parent.kind, model_ref(settings.model)
+    job = Job("segment", VERSION, kind, output, settings, parent=parent, models=[model])
     if job.is_done():
         return output
     identity = [VERSION, hash_file(input), model.revision, asdict(settings)]
@@ -71,18 +75,36 @@ def _fill(store: Cache, parent: Artifact, numbers: list[int], settings: SegmentS
         store.put(masks)
 
 
+def _prompts(chunk: pa.Table) -> tuple[pa.Table, Array]:
+    """The boxes to segment, and each row's place among them, or -1.
+
+    A box that matches several sentences is segmented once.
+    """
+    if "match" not in chunk.column_names:
+        return chunk, np.arange(len(chunk))
+    matched, places = np.flatnonzero(chunk["match"].to_numpy()), np.full(len(chunk), -1)
+    keys = np.column_stack([chunk[name].to_numpy()[matched] for name in ("frame", "track_id")])
+    _, firsts, places[matched] = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    return chunk.take(matched[firsts]), places
+
+
 def _boxes_by_frame(artifact: Artifact) -> Iterator[tuple[int, Array]]:
-    for chunk in artifact.chunks(["frame", *BOX]):
-        boxes = boxes_of(chunk)
-        yield from ((n, boxes[rows]) for n, rows in groups(chunk["frame"].to_numpy()).items())
+    scored = ["track_id", "match"] if "match" in artifact.schema.names else []
+    for chunk in artifact.chunks(["frame", *BOX, *scored]):
+        prompts, _ = _prompts(chunk)
+        boxes = boxes_of(prompts)
+        yield from ((n, boxes[rows]) for n, rows in groups(prompts["frame"].to_numpy()).items())
 
 
 def _with_masks(chunk: pa.Table, store: Cache, parent: Artifact) -> pa.Table:
-    numbers, counts = np.unique(chunk["frame"].to_numpy(), return_counts=True)
+    prompts, places = _prompts(chunk)
+    numbers, counts = np.unique(prompts["frame"].to_numpy(), return_counts=True)
     size = [parent.source.height, parent.source.width]
     masks = [
         code and {"size": size, "counts": code.decode()}
         for value, count in zip(store.get(numbers.tolist()), counts, strict=True)
         for code in (value.split(b"\n") if value else [None] * count)
     ]
-    return chunk.append_column(MASK, pa.array(masks, MASK.type))
+    column = pa.array(masks, MASK.type).take(pa.array(places, mask=places < 0))
+    others = [name for name in chunk.column_names if name != MASK.name]
+    return chunk.select(others).append_column(MASK, column)

@@ -64,7 +64,7 @@ class Camera:
 
 
 def cameras_of(input: Path, site: Site | None) -> list[Camera]:
-    """Of an artifact, or of a folder that `rmot run` wrote: there, one for each folder of footage."""
+    """Of an artifact, or of a folder of runs: there, one for each folder of footage."""
     if not input.is_dir():
         return [_camera(None, [Artifact.open(input, *KINDS)], site)]
     artifacts = [Artifact.open(file, "tracks") for file in _tracks_in(input)]

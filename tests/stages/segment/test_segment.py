@@ -1,3 +1,4 @@
+import json
 from functools import partial
 
 import cv2
@@ -91,6 +92,27 @@ def test_boxes_with_no_image_or_no_area(sam, tmp_path):
     path = write_boxes(tmp_path / "d.parquet", "detections", [0, 0, 1, 2], boxes, video=folder)
     masks = pq.read_table(segment(path, tmp_path / "m.parquet"))["mask"].to_pylist()
     assert [mask and rle.area(mask) for mask in masks] == [90 * 7, 0, None, 0]
+
+
+def test_only_matches_are_segmented_and_each_once(sam, tmp_path, rmot):
+    _, truth = panning_disc(tmp_path)
+    frames, match = [2, 2, 2, 3, 4], [False, True, True, False, True]
+    boxes = [[0, 0, 20, 20], *([130 - 3 * n, 56, 211 - 3 * n, 137] for n in frames[1:])]
+    scores = write_boxes(
+        *(tmp_path / "s.parquet", "scores", frames, boxes),
+        video=tmp_path / "pan.mp4",
+        facts={"queries": ["a", "b"]},
+        track_id=[1, 2, 2, 2, 2],
+        query=list("aabaa"),
+        relevance=0.9,
+        match=match,
+    )
+    masks = pq.read_table(matched := segment(scores, tmp_path / "m.parquet"))["mask"].to_pylist()
+    assert [mask is not None for mask in masks] == match and len(sam.prompts) == 2
+    rmot("export", matched, "--format", "coco", "-q", "a", "-o", tmp_path / "m.json")
+    entries = json.loads((tmp_path / "m.json").read_bytes())["annotations"]
+    found = [entry["segmentation"] for entry in entries]
+    assert np.diag(rle.iou(found, [truth[2], truth[4]], [0, 0])).min() > 0.93
 
 
 def test_no_boxes_need_no_video_and_no_model(tmp_path):
