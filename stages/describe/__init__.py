@@ -7,7 +7,7 @@ from schemas.artifact import Artifact
 from schemas.job import Job
 from stages.common.tracks.naming import naming_models
 
-VERSION = 2
+VERSION = 3
 
 
 @dataclass(frozen=True)

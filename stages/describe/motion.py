@@ -24,7 +24,7 @@ def measure_motion(tracks: TrackBoxes, folder: Path) -> Motion:
     ego, kinds = ego_motion(tracks, folder), [kind_of(label) for label in tracks.windows.labels]
     height, mobile = np.array([(kind.height, kind.moves) for kind in kinds]).T
     ray = tracks.rays(centres(tracks.window_boxes))
-    depth, drift, error, sway, measured = drifts(tracks, ego, height)
+    depth, drift, error, sway, measured, mean_ray = drifts(tracks, ego, height)
     sideways = drift[:, 0] + ray[:, 0] * drift[:, 2]
     speed = ego_speed(tracks, ego, -drift[:, 2], error[:, 2], 1 / (1 + (sideways / 2) ** 2))
     drift += speed[:, None] * np.column_stack([-ray, np.ones(len(ray))])
@@ -37,7 +37,8 @@ def measure_motion(tracks: TrackBoxes, folder: Path) -> Motion:
         drift / np.sqrt(static_noise[:, None] ** 2 + swept + (_STANDARD_ERRORS * error) ** 2),
         axis=1,
     )
-    velocity = _velocity(drift, error, ray)
+    # A drift is across the rays that it was fitted over. By a near thing's own, it would swerve.
+    velocity = _velocity(drift, error, np.where(speed[:, None] > 0, ray, mean_ray))
     onward = velocity[:, 2] - velocity[:, 1] * (speed == 0)
     yaw = np.where(speed > 0, ego.turn[tracks.windows.firsts - ego.background.start, 0], 0)
     turning, speeding = _changes(tracks, (onward + 1j * velocity[:, 0]) * np.exp(-1j * yaw), pace)

@@ -6,7 +6,7 @@ box before it would be had the camera only turned; the camera's travel is left i
 
 import numpy as np
 
-from stages.common.boxes import Array, sizes
+from stages.common.boxes import Array, centres, sizes
 from stages.common.tracks.track_boxes import TrackBoxes
 from stages.common.tracks.windows import Windows
 from stages.describe.ego import Ego
@@ -24,7 +24,7 @@ _BOXES_AT_ONCE = 2**14
 
 def drifts(tracks: TrackBoxes, ego: Ego, heights: Array) -> tuple[Array, ...]:
     """For each window: its depth; its speeds across, down and along its ray; their errors; its
-    sway; and whether any two boxes near it could be compared.
+    sway; whether any two boxes near it could be compared; and the mean ray of those boxes.
 
     Args:
         heights: Of each window's kind, in metres.
@@ -33,10 +33,11 @@ def drifts(tracks: TrackBoxes, ego: Ego, heights: Array) -> tuple[Array, ...]:
     owners = tracks.windows.tracks[tracks.window_of[order]]
     cuts = np.unique(np.searchsorted(owners, owners[::_BOXES_AT_ONCE]))
     sums = np.concatenate([_sums(tracks, ego, rows, heights) for rows in np.split(order, cuts[1:])])
-    fits = [_slopes(_around(tracks.windows, moments)) for moments in np.hsplit(sums[:, 6:], 3)]
+    fits = [_slopes(_around(tracks.windows, moments)) for moments in np.hsplit(sums[:, 8:], 3)]
     slopes, errors = np.transpose(fits, (1, 2, 0))
     sway = (sums[:, 4:6] - np.abs(sums[:, 2:4])) / frame_seconds(tracks)
-    return sums[:, 0], slopes, errors, sway, _around(tracks.windows, sums[:, 1:2])[:, 0] > 0
+    compared, *rays, weight = _around(tracks.windows, sums[:, [1, 6, 7, 8]]).T
+    return sums[:, 0], slopes, errors, sway, compared > 0, np.transpose(rays / weight)
 
 
 def frame_seconds(tracks: TrackBoxes) -> float:
@@ -46,7 +47,7 @@ def frame_seconds(tracks: TrackBoxes) -> float:
 
 
 def _sums(tracks: TrackBoxes, ego: Ego, rows: Array, heights: Array) -> Array:
-    """In each window of whole tracks: the depth, the steps, then each axis's sums for a line."""
+    """In each window of whole tracks: depth, steps and ray, then each axis's sums for a line."""
     boxes, frames, window = tracks.boxes[rows], tracks.frames[rows], tracks.window_of[rows]
     owners = tracks.windows.tracks[window]
     opening = np.searchsorted(owners, owners)
@@ -61,6 +62,7 @@ def _sums(tracks: TrackBoxes, ego: Ego, rows: Array, heights: Array) -> Array:
     along = jitter * depths * np.select([cropped, cut.any(1)], [50, 3], 1)
     t, window = (frames - frames[opening]) / tracks.source.rate, window - window[0]
     terms = [depths, compared, *steps.T[:2], *np.abs(steps.T[:2])]
+    terms += list(tracks.rays(centres(boxes)).T / across**2)
     for p, error in zip((paths - paths[opening]).T, (across, across, along), strict=True):
         terms += [term / error**2 for term in (1, t, t * t, p, t * p, p * p)]
     # Errors last for a while, so a window counts the same however many boxes it has.

@@ -107,7 +107,8 @@ def test_deleting_the_cache_is_safe(rmot):
 @pytest.mark.usefixtures("here")
 def test_a_long_video_gets_a_clip_for_each_match(rmot, monkeypatch):
     monkeypatch.setattr(pipeline, "LONG_SECONDS", 0.1)
-    Path("runs/street/scores.mp4").unlink()
+    for movie in Path("runs/street").rglob("*.mp4"):
+        movie.unlink()
     rmot("run", "street.mp4", *ASK)
     (clip,) = Path("runs/street").rglob("*.mp4")
     assert f'href="./street/scores.matches/{clip.name}"' in Path("runs/index.html").read_text()

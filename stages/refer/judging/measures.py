@@ -10,7 +10,7 @@ from stages.common.models.kind_space import log_sum
 from stages.refer.judging import captions, intervals
 from stages.refer.judging.evidence import SURE, Evidence, Features, Term, weigh
 from stages.refer.judging.leaves import Leaves, Target
-from stages.refer.judging.motions import MOTIONS, facing, speck
+from stages.refer.judging.motions import MOTIONS, facing, speck, watched
 from stages.refer.language import tree
 
 _MOTION_LEAVES = {
@@ -21,6 +21,8 @@ _MOTION_LEAVES = {
     "sway": ("up and down", "back and forth"),
 }
 """Any other motion is a "direction"."""
+_SUBTLE = {1: ("still", "slow", "slowing", "speeding up", "stopping"), -1: ("moving", "fast")}
+"""What a glimpse of a speck cannot show, as it is asked (1) or denied (-1)."""
 
 
 def motion(leaves: Leaves, target: Target, how: tree.How, sign: int) -> Evidence:
@@ -35,6 +37,8 @@ def motion(leaves: Leaves, target: Target, how: tree.How, sign: int) -> Evidence
         gait = sign * (1 if how == "moving" else -1) * _gait(leaves, target)
         extra |= {"gait": gait, "gait, shaky": gait * scene.shaky}
     evidence = measure(leaves, leaf, logits, sign, extra)
+    if how in _SUBTLE[sign]:
+        evidence = evidence.gated(np.where(speck(scene) > 0, watched(scene), np.inf))
     return evidence.gated(np.where(scene.motion.measured, np.inf, -SURE))
 
 

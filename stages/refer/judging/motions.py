@@ -26,6 +26,8 @@ _ARRIVAL = 1.5
 """Seconds after it comes into view, or before it goes, in which a thing enters or leaves."""
 _SPECK = 24
 """Pixels."""
+_WATCH = 4.0
+"""Seconds, for each unit of `speck`."""
 _GAP = 0.5
 """Seconds out of sight."""
 
@@ -33,6 +35,15 @@ _GAP = 0.5
 def speck(scene: Scene) -> Array:
     """Above 0 for a box so small that its size says nothing of its depth."""
     return np.log(_SPECK / sizes(scene.boxes).min(1).clip(6, _SPECK))
+
+
+def watched(scene: Scene) -> Array:
+    """Above 0 if a thing is seen for long enough to tell its speed.
+
+    A speck that comes straight at the camera hardly shifts.
+    """
+    seen = scene.total(np.subtract(*scene.times[::-1]))[scene.owners]
+    return SURE * (seen - np.minimum(_WATCH * speck(scene), np.ptp(scene.extent) / 2))
 
 
 def moving(scene: Scene) -> Array:

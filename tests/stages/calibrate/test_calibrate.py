@@ -21,7 +21,7 @@ def scores(tmp_path, monkeypatch):
     """Make the scores of a referrer that gives tracks 1 and 2 the logits 0.3 and -0.3."""
 
     def make(*queries, trained=True, frames=8, by_default=()):
-        def answer(description, tracks, asked):
+        def answer(description, tracks, asked, site):
             logits = [0.9 - 0.6 * description.windows.track_ids] * len(asked)
             trees = [{"node": "Query"} if text in by_default else None for text in asked]
             readings = [Reading(text="", tree=tree, unjudged=[]) for tree in trees]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from schemas.artifact import Artifact
 from schemas.provenance import Source
 from stages.common.site import Site
-from stages.common.wall_clock import clock_column, clock_of
+from stages.common.wall_clock import clock_column, clock_of, creation_time
 from stages.common.wall_clock.names import time_in_name, time_in_path
 from tests.footage import encode
 from tests.samples import write_boxes
@@ -29,7 +29,10 @@ def berlin(monkeypatch):
 
 def clock(folder, video, site=Site()):
     source = Source(Path(video).stem, folder / video, fps=10.0)
-    path = write_boxes(folder / "t.parquet", "tracks", [], [], source=source, track_id=1)
+    facts = {"created": creation_time(source)}
+    path = write_boxes(
+        folder / "t.parquet", "tracks", [], [], source=source, facts=facts, track_id=1
+    )
     return clock_of(Artifact.open(path), site)
 
 
