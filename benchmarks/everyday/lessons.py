@@ -22,9 +22,9 @@ from stages.train.judge import Lesson
 
 _COLUMNS = ["frame", *BOX, "track_id"]
 _FOUND_IOU = 0.3
-_NEAR_MISS_WEIGHT = 0.7
+_NEAR_MISS_WEIGHT = 0.5
 """A third of the sentences were written to fit nothing, and narrowly. Users ask for fewer such."""
-_ABSENT, _ABSENT_WEIGHT = 6, 0.7
+_ABSENT, _ABSENT_WEIGHT = 6, 0.6
 _KITTI_WEIGHT = 0.3
 """Of one of its sentences beside an everyday one: they are many, and much alike."""
 

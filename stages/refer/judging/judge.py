@@ -9,7 +9,7 @@ import numpy as np
 from stages.common.boxes import Array
 from stages.common.tracks.windows import smooth_logits
 from stages.refer.judging import intervals, ranks
-from stages.refer.judging.evidence import SURE, Evidence, all_of, any_of
+from stages.refer.judging.evidence import SURE, Evidence, all_of, any_of, chosen
 from stages.refer.judging.leaves import Leaves, Target
 from stages.refer.judging.measures import measure, motion, sequence
 from stages.refer.judging.on_site import OnSite, is_sited
@@ -23,6 +23,8 @@ _HOPELESS = np.log(0.002)
 _NEARLY_BEST = 1.5
 """Logits. A ranking or a relation takes the tracks that hold, or come this near to the best."""
 _FAINT = -3.0
+_BY_PICTURE = "on", "in", "under"
+"""Relations that a crop of the subject shows, if the landmark is not boxed."""
 _GEOMETRIC = tree.Place, tree.Motion, tree.During
 
 
@@ -41,15 +43,14 @@ class Judge:
         so_far = self._noun(subject.noun, among, 1)
         parts = [(subject.noun, so_far)]
         for condition in sorted(_gathered(subject.conditions), key=_turn):
-            target = Target(
-                subject.noun, among & (so_far.gate > 0) & (so_far.log_p > _HOPELESS), so_far
-            )
+            alive = among & (so_far.gate > 0) & (so_far.log_p > _HOPELESS)
+            target = Target(subject.noun, alive, so_far, hues=_hues(subject))
             parts.append((spell(condition), self._condition(condition, target, 1)))
             so_far = all_of([so_far, parts[-1][1]])
         return parts
 
-    def _subject(self, subject: Subject) -> Evidence:
-        return all_of([evidence for _, evidence in self.parts(subject)])
+    def _landmark(self, subject: Subject) -> Array:
+        return self.fits(all_of([evidence for _, evidence in self.parts(subject)]))
 
     def fits(self, evidence: Evidence) -> Array:
         """Logits, raised so that the best fit holds if it is at all likely."""
@@ -72,11 +73,11 @@ class Judge:
                 each = [self._condition(part, target, sign) for part in parts]
                 return _joined(each, sign if isinstance(node, tree.And) else -sign)
             case tree.Is(subject):
-                inner = replace(target, noun=subject.noun)
+                inner = replace(target, noun=subject.noun, hues=_hues(subject))
                 each = [self._condition(part, inner, sign) for part in subject.conditions]
                 return _joined([self._noun(subject.noun, target.among, sign), *each], sign)
             case tree.Has(thing, how):
-                inner = replace(target, part=node)
+                inner = replace(target, part=node, hues=_hues(thing))
                 each = [self._condition(part, inner, sign) for part in thing.conditions]
                 boxed = self._related("holding", (thing,), target) if how != "wearing" else None
                 return _joined(
@@ -151,7 +152,20 @@ class Judge:
             return self.leaves.unboxed_landmark(target, node, sign)
         if node.link in ("nearest", "farthest"):
             return Evidence.exact(sign * logits)
-        return measure(self.leaves, "relation", logits, sign)
+        boxed = measure(self.leaves, "relation", logits, sign)
+        if node.link not in _BY_PICTURE:
+            return boxed
+        # A landmark's track may cover only some of the time that it is in view.
+        lone = target.among & ~self.scene.best(self._with_landmark(node))[self.scene.owners]
+        if not lone.any():
+            return boxed
+        pictured = self.leaves.unboxed_landmark(replace(target, among=lone), node, sign)
+        return chosen([boxed, pictured], lone.astype(int))
+
+    def _with_landmark(self, node: tree.Relation) -> Array:
+        """The windows at whose time a landmark has a box."""
+        marks = np.max([self._landmark(other) for other in node.others], 0) > 0
+        return np.isin(self.scene.slots, self.scene.slots[marks])
 
     def _related(
         self, link: tree.Link, others: tuple[Subject, ...], target: Target
@@ -159,7 +173,7 @@ class Judge:
         """Logits for each window, or None if the video has no such landmark."""
         if not target.among.any():
             return None
-        landmarks = [self.fits(self._subject(other)) for other in others]
+        landmarks = [self._landmark(other) for other in others]
         if not (np.array(landmarks) > 0).any():
             return None
         ranking = link in ("nearest", "farthest")
@@ -189,6 +203,10 @@ _NO_PICTURES = "it needs pictures, and these boxes have none (import them with -
 
 def _joined(parts: list[Evidence], sign: int) -> Evidence:
     return all_of(parts) if sign > 0 else any_of(parts)
+
+
+def _hues(subject: Subject) -> tuple[tree.Hue, ...]:
+    return tuple(each.hue for each in subject.conditions if isinstance(each, tree.Colour))
 
 
 def _gathered(conditions: tuple[Condition, ...]) -> list[Condition]:

@@ -50,6 +50,8 @@ class Target:
     so_far: Evidence
     part: tree.Has | None = None
     """What the subject has, if the condition is about that."""
+    hues: tuple[tree.Hue, ...] = ()
+    """All the colours that it must have at once."""
 
 
 class Leaves:
@@ -88,7 +90,7 @@ class Leaves:
             if bearer.part and not bearer.is_garment:
                 leaf = "colour of part"
             question = questions.quality(target.noun, noun, target.part, "colour", hue)
-            return leaf, self.looks.colour(tracks, bearer, hue), question
+            return leaf, self.looks.colour(tracks, bearer, hue, target.hues), question
 
         return self._by_noun(target, captions.plain_noun, case, sign)
 

@@ -85,13 +85,16 @@ class Looks:
         blurred = {f"{name}, blurred": values * (1 - clarity) for name, values in clipped.items()}
         return clipped | blurred | {"blurred": 1 - clarity}
 
-    def colour(self, tracks: Array, bearer: Bearer, hue: Hue) -> Features:
+    def colour(self, tracks: Array, bearer: Bearer, hue: Hue, named: Sequence[Hue]) -> Features:
+        """No colour that is `named` with it is its rival: "black and white" has both."""
         wanted = np.isin(COLOURS, _SHADES.get(hue, hue))
         rivals = ~wanted & ~np.isin(COLOURS, _NO_RIVALS.get(hue, ()))
+        beside = np.isin(COLOURS, named) & rivals
         each = self.logits(tracks, bearer.colour_captions())
-        lead = each[:, wanted].max(1) - each[:, rivals].max(1)
+        lead = each[:, wanted].max(1) - each[:, rivals & ~beside].max(1)
         shares = self._colours[tracks, list(ZONES).index(bearer.zone)]
         share = np.sqrt(shares[:, wanted].sum(1) + shares[:, ~wanted & ~rivals].sum(1) / 2)
+        share *= np.sqrt(1 + beside.sum())
         neutral = hue in ("black", "white", "grey", "silver", "light", "dark")
         found = {
             "lead": lead,
@@ -102,7 +105,8 @@ class Looks:
             own = margins(self.pooled[tracks], bearer.caption(hue), bearer.caption())
             found["own gain"] = own["gain"]
         found["neutral pixels" if neutral else "vivid pixels"] = 6 * (share - 0.4)
-        return self.trusted(tracks, found) | {hue: np.ones(len(tracks))}
+        flags = {hue: 1.0, "one of several": float(beside.any())}
+        return self.trusted(tracks, found) | {n: np.full(len(tracks), v) for n, v in flags.items()}
 
     def every_view(self, tracks: Array, closely: Array) -> tuple[Array, Array]:
         """Views and their embeddings: all of the tracks to see `closely`, the best of the rest."""

@@ -47,13 +47,14 @@ def measure(
 ) -> Evidence:
     """A measure's own edge says when it holds. A clear miss rules a track out."""
     scene, logits = leaves.scene, (sign * logits).clip(-SURE, SURE)
-    miss = logits.clip(None, 0)
+    miss, usually = logits.clip(None, 0), scene.mean(logits > 0)[scene.owners] - 0.5
     features = {
         "miss": miss,
         "miss, shaky": miss * scene.shaky,
         "hold": logits.clip(0),
         "shaky": scene.shaky,
-        "usually": scene.mean(logits > 0)[scene.owners] - 0.5,
+        "usually": usually,
+        "usually, shaky": usually * scene.shaky,
     }
     term = Term(leaf, features | (extra or {}), np.arange(len(scene)), 1)
     return Evidence.weighed(leaves.weights, term, logits).gated(logits + _slack(leaves, leaf))

@@ -29,8 +29,9 @@ class Pairs:
     def deeper(self) -> Array:
         """Metres by which the subject is surely further off than the landmark."""
         ratio = np.log(self.depths[0] / self.depths[1])
-        # Small things lie at any angle, so their boxes tell less of their depth.
-        doubt = _SIZE_ERROR * np.where(self.heights.min(0) < 1, 2.5, 1)
+        # Small things lie at any angle, and fixtures come in any size: their boxes tell less.
+        vague = (self.heights.min(0) < 1) | ~self.scene.mobile[self.b]
+        doubt = _SIZE_ERROR * np.where(vague, 2.5, 1)
         return np.sign(ratio) * (np.abs(ratio) - doubt).clip(0) * self.depths.min(0)
 
     def metres(self, pixels: Array) -> Array:
