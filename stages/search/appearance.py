@@ -11,10 +11,10 @@ from PIL import Image
 from stages.common.boxes import Array
 from stages.common.models.encoders import unit
 
-_SIZE, _STRIPES, _BINS = (16, 32), 8, (5, 7, 7)
+_SIZE, _STRIPES, _BINS = (16, 32), 12, (5, 7, 7)
 _MIDDLE = 0.2
 """The deviation, in widths, of the weight that keeps the background out."""
-_COLOUR_SHARE = 0.5
+_COLOUR_SHARE = 0.4
 _FEW = 10
 """A mean of this many things is half believed."""
 
@@ -48,8 +48,15 @@ def likeness(wanted: tuple[Array, Array], others: tuple[Array, Array]) -> Array:
 
     What all the others have in common, such as being people in one street, is taken out first.
     """
-    cosines = []
-    for own, theirs in zip(wanted, others, strict=True):
-        usual = unit(theirs).sum(0) / (len(theirs) + _FEW)
-        cosines.append(unit(unit(own) - usual) @ unit(unit(theirs) - usual).T)
-    return (1 + (1 - _COLOUR_SHARE) * cosines[0] + _COLOUR_SHARE * cosines[1]) / 2
+    looks, colours = map(_whitened_cosines, map(unit, wanted), map(unit, others))
+    return (1 + (1 - _COLOUR_SHARE) * looks + _COLOUR_SHARE * colours) / 2
+
+
+def _whitened_cosines(own: Array, theirs: Array) -> Array:
+    """The few ways in which they vary most, such as pose and light, count for less."""
+    usual = theirs.sum(0) / (len(theirs) + _FEW)
+    own, theirs = own - usual, theirs - usual
+    _, deviations, axes = np.linalg.svd(theirs, full_matrices=False)
+    damped = 1 - (1 + deviations**2 / np.mean(deviations**2)) ** -0.5
+    own, theirs = (unit(each - (each @ axes.T * damped) @ axes) for each in (own, theirs))
+    return own @ theirs.T
