@@ -3,7 +3,7 @@
 import numpy as np
 
 from stages.common.boxes import Array, groups
-from stages.refer.judging.captions import other_actions
+from stages.refer.judging.captions import is_change, other_actions
 from stages.refer.judging.evidence import Features
 from stages.refer.judging.looks import Looks, margins, standing
 from stages.refer.judging.scene import Scene
@@ -12,6 +12,8 @@ _CLOSELY, _CLOSE_VIEWS = 3, 60
 """So many of the likeliest tracks have all their views embedded, and more while views last."""
 _PEAK = 0.25
 """An action is judged in this share of a track's views, those that show it best."""
+_CHANGE = 2
+"""Windows: half of the time that a fall takes."""
 
 
 def action(
@@ -40,12 +42,21 @@ def action(
         for name, values in each.items():
             found[name][place] = values[best].mean()
         windows = slice(scene.starts[track], ends[track])
-        profile[windows] = np.interp(
-            middles[windows], looks.frames[views[own]], _timing(each["odds"][own])
-        )
+        odds = np.interp(middles[windows], looks.frames[views[own]], each["odds"][own])
+        profile[windows] = _timing(_rise(odds) if is_change(words) else odds)
     return looks.trusted(tracks, found | {"standing": standing(found["odds"])}), profile
 
 
+def _rise(odds: Array) -> Array:
+    """A picture shows a fall best when it is over. The fall is while the odds climb to that.
+
+    >>> (_timing(_rise(np.array([0, 0, 0, 0, 2, 4, 4, 4, 4, 4]))) > 0).nonzero()[0].tolist()
+    [3, 4, 5]
+    """
+    padded = np.pad(odds, _CHANGE, "edge")
+    return padded[2 * _CHANGE :] - padded[: len(odds)]
+
+
 def _timing(shown: Array) -> Array:
-    """Above 0 in the views that show it nearly as well as the best. Set on timed actions."""
+    """Above 0 in the windows that show it nearly as well as the best. Set on timed actions."""
     return shown - (shown.max() - max(1, np.ptp(shown) / 3))

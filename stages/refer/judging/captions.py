@@ -91,6 +91,11 @@ def other_actions(actor: str) -> list[str]:
     return [f"{actor} {action}" for action in _split(_rivals()["actions"][sort])]
 
 
+def is_change(words: str) -> bool:
+    """Whether an action is the passing from one posture to another."""
+    return f"{words} ".startswith(tuple(f"{change} " for change in _listed("changes")))
+
+
 def other_settings(actor: str) -> list[str]:
     return [f"{actor} {setting}" for setting in _listed("settings")]
 
