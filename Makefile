@@ -14,7 +14,7 @@ BIN := .venv/bin
 
 demo: .venv/.demo
 	$(BIN)/rmot run "$$($(BIN)/python -m benchmarks.demo_clip)" \
-		-q "the person walking to the right" -q "the motorbike" -q "the nearest cyclist" -o runs
+		-q "the person walking to the right" -q "the motorbike" -q "the cyclist in a helmet" -o runs
 	@echo "Play runs/bikes/scores.mp4, or open runs/index.html."
 
 test: .venv/.dev

@@ -9,7 +9,7 @@ from schemas.job import Job
 
 __all__ = ["InventorySettings", "inventory"]
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)

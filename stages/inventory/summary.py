@@ -23,6 +23,7 @@ SCHEMA = pa.schema(
     [
         ("track_id", pa.int64()),
         ("label", pa.string()),
+        ("name", pa.string()),
         ("map_id", pa.int32()),
         *((name, pa.float32()) for name in (*_PLACE[:3], *_EXTENT, *_PLACE[3:])),
         ("boxes", pa.int32()),
@@ -35,6 +36,7 @@ SCHEMA = pa.schema(
 @dataclass
 class _Object:
     label: str | None
+    name: str | None
     boxes: int = 0
     visits: list[dict[str, Any]] = field(default_factory=list)
     samples: list[Array] = field(default_factory=list)
@@ -62,7 +64,7 @@ class _Object:
             self.samples.append(np.append(numbers[row], extent))
 
     def row(self, track_id: int) -> dict[str, Any]:
-        row = {"track_id": track_id, "label": self.label, "boxes": self.boxes}
+        row = {"track_id": track_id, "label": self.label, "name": self.name, "boxes": self.boxes}
         row |= self.visits[-1] | {
             name: self.visits[0][name] for name in ("first_frame", "first_time")
         }
@@ -75,11 +77,14 @@ def summarise(tracks: Artifact, absence: float) -> pa.Table:
     step = frame_range(tracks)["step"]
     gap = max(absence * tracks.source.rate, step)
     objects: dict[int, _Object] = {}
-    for table in tracks.chunks(["frame", "time", "track_id", "label", "map_id", *_PLACE, "points"]):
+    names = ["label", "name" if "name" in tracks.schema.names else "label"]
+    columns = ["frame", "time", "track_id", *dict.fromkeys(names), "map_id", *_PLACE, "points"]
+    for table in tracks.chunks(columns):
         frames = table["frame"].to_numpy()
         numbers = np.column_stack([table[name].to_numpy() for name in ("map_id", *_PLACE)])
         for track_id, rows in groups(table["track_id"].to_numpy()).items():
-            found = objects.setdefault(track_id, _Object(table["label"][rows[0]].as_py()))
+            label, name = (table[column][rows[0]].as_py() for column in names)
+            found = objects.setdefault(track_id, _Object(label, name))
             found.see(frames[rows], table["time"].take(rows).to_pylist(), gap)
             found.sample(numbers, table["points"], rows[np.isfinite(numbers[rows, 0])])
     return pa.Table.from_pylist([objects[key].row(key) for key in sorted(objects)], SCHEMA)

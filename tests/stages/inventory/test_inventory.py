@@ -21,6 +21,7 @@ def objects(folder, frames, track_ids, x, map_ids):
         map_id=pa.array(map_ids, pa.int32()),
         points=pa.array(points, POINTS.type),
         **dict.fromkeys("xyz", x),
+        name="taxi",
         dx=0.0,
         dy=0.0,
         dz=1.0,
@@ -32,7 +33,7 @@ def test_an_object_has_a_centre_an_extent_and_its_visits(tmp_path):
     table = objects(tmp_path, [0, 1, 2, 50, 55], [4] * 5, [2, 2, 90, 2, 7], [0, 0, 0, 0, 1])
     (row,) = table.to_pylist()
     assert (row["track_id"], row["label"], row["boxes"], row["map_id"]) == (4, "car", 5, 0)
-    assert (row["x"], row["extent_x"], row["extent_z"]) == (2, 1, 3)
+    assert (row["name"], row["x"], row["extent_x"], row["extent_z"]) == ("taxi", 2, 1, 3)
     assert (row["first_time"], row["last_frame"]) == (0, 55)
     assert [(v["first_frame"], v["last_time"]) for v in row["visits"]] == [(0, 0.2), (50, 5.5)]
 
