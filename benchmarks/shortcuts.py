@@ -14,6 +14,7 @@ from benchmarks.speed import FIRST_HALF, hota
 from schemas.artifact import Artifact
 from stages.common.boxes import boxes_of, groups, iou
 from stages.common.models.encoders import embed_images
+from stages.common.models.hub import SIGLIP_1
 from stages.common.tracks.crops import crop_features
 from stages.detect import DetectSettings, attention, detect, detr, key_frames
 from stages.detect.wake import Waker
@@ -78,9 +79,9 @@ def crop_sides(tracks: Artifact, scratch: Path) -> Figures:
     seconds, features, figures = {}, {}, {}
     for side in (224, 160, 128):
         blank = np.zeros((16, side, side, 3), np.uint8)
-        embed_images(blank)
+        embed_images(blank, SIGLIP_1)
         start = time.perf_counter()
-        embed_images(blank)
+        embed_images(blank, SIGLIP_1)
         seconds[side] = time.perf_counter() - start
         place = table["frame"].to_numpy(), boxes_of(table)
         features[side] = crop_features(scratch, tracks.source, *place, side)

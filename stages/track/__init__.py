@@ -11,14 +11,14 @@ from schemas.errors import UsageError
 from schemas.hashing import hash_file
 from schemas.job import Job
 from schemas.provenance import ModelRef
-from stages.common.models.hub import SIGLIP, model_ref
+from stages.common.models.hub import SIGLIP_1, model_ref
 from stages.common.tables.spool import Spool
 from stages.common.tracks.naming import is_named_by_looks, name_tracks, naming_models
 from stages.track.settings import OFFLINE_WEIGHTS, TrackSettings
 
 __all__ = ["TRACKERS", "TrackSettings", "check_tracker", "track"]
 
-VERSION = 7
+VERSION = 8
 TRACKERS = {
     "offline": "stages.track.flat:offline",
     "neuralsort": "stages.track.flat:neuralsort",
@@ -80,6 +80,6 @@ def _models(parent: Artifact, settings: TrackSettings) -> list[ModelRef]:
         files[file.name] = file
     models = naming_models(parent.source) if is_named_by_looks(parent) else []
     by_looks = settings.tracker in _BY_LOOKS if settings.appearance is None else settings.appearance
-    if by_looks and parent.source.hash and not models:
-        models = [model_ref(SIGLIP)]
+    if by_looks and parent.source.hash:
+        models = [*models, model_ref(SIGLIP_1)]
     return [*models, *(ModelRef(name, hash_file(file)) for name, file in files.items())]

@@ -13,7 +13,7 @@ from stages.common.cache import Cache
 from stages.common.media import video_of
 from stages.common.models.device import batch_size
 from stages.common.models.encoders import SIDE, SIGLIP_WIDTH, embed_images
-from stages.common.models.hub import PINNED, SIGLIP
+from stages.common.models.hub import PINNED, SIGLIP_1
 from stages.common.progress import task
 
 _NO_IMAGE = b""
@@ -30,7 +30,7 @@ def crop_features(
     features = np.zeros((len(frames), SIGLIP_WIDTH), np.float32)
     if source.hash is None or not len(frames):
         return features
-    identity = [source.pixels_key, PINNED[SIGLIP], side, "stretched"]
+    identity = [source.pixels_key, PINNED[SIGLIP_1], side, "stretched"]
     store = Cache(folder, "crops", identity)
     corners = np.rint(boxes).astype(np.int32)
     keys = [row.tobytes() for row in np.column_stack([frames, corners]).astype(np.int32)]
@@ -49,7 +49,7 @@ def _embed_missing(source: Source, keys: list[bytes], side: int, store: Cache) -
     size = batch_size(2**25, on_cpu=16)
     with task("Looking at objects", len(keys)) as advance:
         while batch := dict(islice(crops, size)):
-            rows = embed_images(np.stack(list(batch.values()))).astype(np.float16)
+            rows = embed_images(np.stack(list(batch.values())), SIGLIP_1).astype(np.float16)
             store.put({key: row.tobytes() for key, row in zip(batch, rows, strict=True)})
             unseen -= batch.keys()
             advance(len(batch))
