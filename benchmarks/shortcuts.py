@@ -16,7 +16,8 @@ from stages.common.boxes import boxes_of, groups, iou
 from stages.common.models.encoders import embed_images
 from stages.common.models.hub import SIGLIP_1
 from stages.common.tracks.crops import crop_features
-from stages.detect import DetectSettings, attention, detect, detr, key_frames
+from stages.detect import DetectSettings, detect, detr, key_frames
+from stages.detect.attention import Attention
 from stages.detect.wake import Waker
 from stages.track import track
 
@@ -60,7 +61,7 @@ def switches(data: Path, scratch: Path) -> Figures:
     seconds, boxes = _detect(clip, scratch / "with", DetectSettings())
     offs = {
         "sleep": patch.object(Waker, "needs_detector", lambda *_: True),
-        "attention": patch.object(attention, "_CALM", np.inf),
+        "attention": patch.object(Attention, "_around", lambda self, *_: self._whole),
         "ahead": patch.object(key_frames, "_ahead", iter),
     }
     for name, off in offs.items():

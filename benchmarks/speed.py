@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,6 +19,8 @@ from benchmarks.data import locate
 from benchmarks.still_camera import write_still_camera
 from schemas.artifact import Artifact
 from stages.common.media import open_video
+from stages.common.models import blip
+from stages.common.models.encoders import compute_captions
 from stages.datasets import open_dataset
 from stages.datasets.rules import counted
 from stages.datasets.scoring import pool, score
@@ -109,9 +112,8 @@ def main(data: Path, output: Path) -> None:
         os.environ["RMOT_CACHE"] = warm  # So that no sentence has been read before.
         # Download and convert the models, which happens once on a machine.
         timed("run", data / "clips/highway.mp4", *ASK, "--end", 1, "-o", warm)
-        timed(
-            "run", data / "clips/highway.mp4", "-q", "a car with a ladder", "--end", 1, "-o", warm
-        )
+        compute_captions(["a car with a ladder"])
+        blip.encode_images(np.zeros((1, blip.SIDE, blip.SIDE, 3), np.uint8))
         figures = against_the_clock(data, Path(scratch))
         figures |= further_sentences(data, Path(scratch))
         figures |= against_the_script(data, Path(scratch, "script"), output.parent)
