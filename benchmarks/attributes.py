@@ -10,7 +10,6 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
-from typing import Any
 
 import numpy as np
 import torch
@@ -22,7 +21,6 @@ from scipy.stats import mannwhitneyu
 from schemas.artifact import Artifact
 from stages.common.boxes import Array
 from stages.common.models import blip
-from stages.common.models.device import inference
 from stages.common.models.encoders import SIDE, embed_captions, embed_images, unit
 from stages.common.models.hub import SAM, SIGLIP, SIGLIP_1, load_pretrained
 from stages.common.models.vocabulary import photo_of
@@ -32,7 +30,6 @@ from stages.refer import ReferSettings, refer
 from stages.segment.sam import load_sam
 
 PEOPLE, SEED = 150, 0
-SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct@d039ab0d4b9311b617e8ffec1d06c8464364aeb3"
 TOPS = ("black", "white", "red", "purple", "yellow", "grey", "blue", "green")
 TROUSERS = ("black", "white", "pink", "purple", "yellow", "grey", "blue", "green", "brown")
 ANSWERS = {
@@ -145,32 +142,6 @@ def by_blip(crops: list[Path]) -> Scores:
     return dict(zip(ANSWERS, np.hsplit(logits, ends[:-1]), strict=True))
 
 
-@cache
-def _smolvlm() -> tuple[Any, Any]:
-    processor = load_pretrained(transformers.AutoProcessor, SMOLVLM, do_image_splitting=False)
-    model = load_pretrained(transformers.AutoModelForImageTextToText, SMOLVLM, dtype=torch.float32)
-    return processor, model.eval()
-
-
-def by_smolvlm(crops: list[Path]) -> Scores:
-    (processor, model), logits = _smolvlm(), []
-    yes, no = (processor.tokenizer.encode(w, add_special_tokens=False)[0] for w in (" Yes", " No"))
-    for image in whole(crops, (512, 512)):
-        features = None
-        for answer in ANSWERS["gender"]:
-            text = f"{_question(answer).capitalize()} Answer yes or no."
-            content = [{"type": "image"}, {"type": "text", "text": text}]
-            chat = [{"role": "user", "content": content}]
-            prompt = processor.apply_chat_template(chat, add_generation_prompt=True)
-            inputs = processor(text=prompt, images=[image], return_tensors="pt")
-            given = inputs if features is None else {"input_ids": inputs["input_ids"]}
-            with inference():
-                output = model(**given, image_hidden_states=features, logits_to_keep=1)
-            features = output.image_hidden_states if features is None else features
-            logits.append(float(output.logits[0, -1, yes] - output.logits[0, -1, no]))
-    return {"gender": np.reshape(logits, (-1, 2))}
-
-
 METHODS: dict[str, Callable[[list[Path]], Scores]] = {
     "refer": by_refer,
     "siglip-1": lambda crops: by_captions(whole(crops, (SIDE, SIDE)), SIGLIP_1),
@@ -179,7 +150,6 @@ METHODS: dict[str, Callable[[list[Path]], Scores]] = {
     "masked": by_masks,
     "pixels": by_pixels,
     "blip": by_blip,
-    "smolvlm": by_smolvlm,
 }
 
 

@@ -6,7 +6,7 @@ from benchmarks.bench import OUTPUT, Bench, Figures
 from benchmarks.data import MARKET
 
 ON_REQUEST = True
-METHODS = ("refer", "siglip-1", "siglip-2", "halves", "masked", "pixels", "blip", "smolvlm")
+METHODS = ("refer", "siglip-1", "siglip-2", "halves", "masked", "pixels", "blip")
 
 
 def method(name: str, bench: Bench) -> Figures:
