@@ -37,13 +37,12 @@ class Judge:
         self.unjudged: list[str] = []
         """The parts that could not be judged, each with the reason."""
 
-    def parts(self, subject: Subject, among: Array | None = None) -> list[tuple[str, Evidence]]:
+    def parts(self, subject: Subject) -> list[tuple[str, Evidence]]:
         """The noun and each condition. Rankings come last, as they need to know who fits."""
-        among = np.ones(len(self.scene), bool) if among is None else among
-        so_far = self._noun(subject.noun, among, 1)
+        so_far = self._noun(subject.noun, np.ones(len(self.scene), bool), 1)
         parts = [(subject.noun, so_far)]
         for condition in sorted(_gathered(subject.conditions), key=_turn):
-            alive = among & (so_far.gate > 0) & (so_far.log_p > _HOPELESS)
+            alive = (so_far.gate > 0) & (so_far.log_p > _HOPELESS)
             target = Target(subject.noun, alive, so_far, hues=_hues(subject))
             parts.append((spell(condition), self._condition(condition, target, 1)))
             so_far = all_of([so_far, parts[-1][1]])
@@ -145,42 +144,43 @@ class Judge:
 
     def _relation(self, node: tree.Relation, target: Target, sign: int) -> Evidence:
         known = len(self.unjudged)
-        logits = self._related(node.link, node.others, target)
-        if len(self.unjudged) > known and (logits is None or sign < 0):
+        landmarks = self._landmarks(node.others, target)
+        if len(self.unjudged) > known and (landmarks is None or sign < 0):
             return Evidence.exact(np.full(len(self.scene), -SURE))
-        if logits is None:
+        if landmarks is None:
             return self.leaves.unboxed_landmark(target, node, sign)
+        logits = self._relate(node.link, landmarks, target)
         if node.link in ("nearest", "farthest"):
             return Evidence.exact(sign * logits)
         boxed = measure(self.leaves, "relation", logits, sign)
         if node.link not in _BY_PICTURE:
             return boxed
         # A landmark's track may cover only some of the time that it is in view.
-        lone = target.among & ~self.scene.best(self._with_landmark(node))[self.scene.owners]
+        accompanied = np.isin(self.scene.slots, self.scene.slots[landmarks.any(0)])
+        lone = target.among & ~self.scene.best(accompanied)[self.scene.owners]
         if not lone.any():
             return boxed
         pictured = self.leaves.unboxed_landmark(replace(target, among=lone), node, sign)
         return chosen([boxed, pictured], lone.astype(int))
 
-    def _with_landmark(self, node: tree.Relation) -> Array:
-        """The windows at whose time a landmark has a box."""
-        marks = np.max([self._landmark(other) for other in node.others], 0) > 0
-        return np.isin(self.scene.slots, self.scene.slots[marks])
-
     def _related(
         self, link: tree.Link, others: tuple[Subject, ...], target: Target
     ) -> Array | None:
         """Logits for each window, or None if the video has no such landmark."""
+        landmarks = self._landmarks(others, target)
+        return None if landmarks is None else self._relate(link, landmarks, target)
+
+    def _landmarks(self, others: tuple[Subject, ...], target: Target) -> Array | None:
+        """For each of the others, whether each window is one. None if none is, or is needed."""
         if not target.among.any():
             return None
-        landmarks = [self._landmark(other) for other in others]
-        if not (np.array(landmarks) > 0).any():
-            return None
+        landmarks = np.array([self._landmark(other) for other in others]) > 0
+        return landmarks if landmarks.any() else None
+
+    def _relate(self, link: tree.Link, landmarks: Array, target: Target) -> Array:
         ranking = link in ("nearest", "farthest")
         fits = self.fits(target.so_far) > 0 if ranking else target.among
-        return relate(
-            self.scene, link, fits, [np.where(each > 0, SURE, -SURE) for each in landmarks]
-        )
+        return relate(self.scene, link, fits, list(np.where(landmarks, SURE, -SURE)))
 
     def _noun(self, noun: str, among: Array, sign: int) -> Evidence:
         evidence, needs_pictures = self.leaves.noun(noun, among, self._sightings, sign)
