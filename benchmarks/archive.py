@@ -5,8 +5,11 @@ in its embeddings and speeds. Only the first and last box of each window are kep
 """
 
 import json
+import os
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from threadpoolctl import threadpool_limits
 
 from benchmarks.scale import measure
 from schemas.artifact import Artifact
@@ -23,6 +27,7 @@ from schemas.tables import SCHEMAS
 from stages.common.models.encoders import unit
 from stages.common.tracks.description import EMBEDDING, pack_embeddings, unpack_embeddings
 from stages.describe import DescribeSettings
+from stages.search.index import Index
 
 TRACKS = 1000
 SENTENCES = {
@@ -72,6 +77,7 @@ def multiply(run: Path, folder: Path, seed: int) -> None:
     )
     sidecars = {"windows": windows, "views": views, "stills": real.sidecar("stills")[:0]}
     job.write(repeated(real.read()), sidecars=sidecars)
+    Index(folder).update()
 
 
 def _with(table: pa.Table, name: str, values: object) -> pa.Table:
@@ -89,9 +95,11 @@ def main(videos: int, runs: list[Path]) -> dict[str, dict[str, float]]:
     figures = {}
     with TemporaryDirectory() as name:
         folder = Path(name)
-        for number in range(videos):
-            multiply(runs[number % len(runs)], folder / f"runs/{number}", number)
-        figures["first"] = {"seconds": measure("search runs -q a_bus --top 1", folder)[0]}
+        os.environ["RMOT_CACHE"] = str(folder / "cache")  # So that no sentence has been read.
+        folders = [folder / f"runs/{number}" for number in range(videos)]
+        with ProcessPoolExecutor(initializer=threadpool_limits, initargs=[1]) as pool:
+            list(pool.map(multiply, cycle(runs), folders, range(videos)))
+        measure("search runs -q a_rusty_bus --top 1", folder)  # The text model is compiled.
         for key, sentence in SENTENCES.items():
             command = f"search runs -q {sentence.replace(' ', '_')}"
             seconds, megabytes = measure(f"{command} -o best.parquet", folder)

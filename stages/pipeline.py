@@ -8,6 +8,7 @@ from schemas.artifact import Artifact
 from schemas.files import CACHE_FOLDER, locked
 from stages.common.media import open_video
 from stages.common.site import Site, find_site, note_site
+from stages.common.tracks.description import DESCRIBED
 from stages.describe import describe
 from stages.detect import DetectSettings, detect
 from stages.refer import ReferSettings, open_referrer, refer
@@ -57,7 +58,7 @@ def run(video: Path, folder: Path, settings: RunSettings) -> Path:
             from stages.inventory import InventorySettings, inventory
 
             inventory(tracks, folder / "objects.parquet", InventorySettings())
-        described = describe(tracks, folder / "described.parquet")
+        described = describe(tracks, folder / DESCRIBED)
         if settings.refer.queries:
             answer = refer(described, folder / "scores.parquet", settings.refer)
         if settings.render:

@@ -16,6 +16,7 @@ from stages.common.tracks.logits import FOUND
 from stages.datasets import Sequence
 from stages.refer.inputs import open_input
 from stages.refer.inquiry import Inquiry
+from stages.refer.judging.looks import Looks
 from stages.refer.judging.scene import Scene
 from stages.refer.language import read
 from stages.train.judge import Lesson
@@ -32,7 +33,7 @@ _KITTI_WEIGHT = 0.3
 def inquire(tracks: Path, sentences: list[str]) -> tuple[Inquiry, pa.Table]:
     """The sentences put to a video, and the boxes of all its tracks, old and new."""
     given = open_input(tracks, tracks.with_name("scores.parquet"))
-    inquiry = Inquiry(given.description(), given.tracks, read(sentences))
+    inquiry = Inquiry(Looks(given.description()), given.tracks, read(sentences))
     found = [inquiry.found[FOUND].select(_COLUMNS)] if inquiry.found else []
     return inquiry, pa.concat_tables([given.tracks.read(_COLUMNS), *found])
 

@@ -17,7 +17,7 @@ def timed(script: str, bench: Bench) -> Figures:
 
 def search(bench: Bench) -> Figures:
     runs = [run_clip(bench, bench.find(f"everyday/{name}.mp4")) for name in _STREETS]
-    return bench.script("archive", 200, OUTPUT, *runs)
+    return bench.script("archive", 1000, OUTPUT, *runs)
 
 
 ROWS = {"search": search} | {

@@ -92,6 +92,7 @@ def run(
 def _report(outcomes: list["Outcome"], output: Path, explained: tuple[str, ...]) -> None:
     from rmot_cli.answers import print_answers, print_explanations, say_readings
     from rmot_cli.terminal import print_table, say
+    from stages.common.tracks.description import DESCRIBED
 
     answers = {outcome.work.video: outcome.answers for outcome in outcomes if outcome.answer}
     if answers:
@@ -99,7 +100,7 @@ def _report(outcomes: list["Outcome"], output: Path, explained: tuple[str, ...])
         for scores in (outcome.answer for outcome in outcomes if outcome.answer and explained):
             if len(outcomes) > 1:
                 print_table([], [], title=str(scores.parent))
-            print_explanations(scores.with_name("described.parquet"), scores, explained)
+            print_explanations(scores.with_name(DESCRIBED), scores, explained)
         print_answers(answers, name_videos=len(outcomes) > 1)
         where = output / "index.html" if len(outcomes) > 1 else outcomes[0].work.folder
         say(f"The results are in {where}")

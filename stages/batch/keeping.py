@@ -13,10 +13,12 @@ from stages.archive.answers import PICTURES, Answer, Answers, basis, held
 from stages.archive.index import load_answers
 from stages.common.progress import log
 from stages.common.site import site_of
+from stages.common.tracks.description import DESCRIBED
 from stages.common.wall_clock import clock_of
 from stages.pipeline import RunSettings, is_long, run
 from stages.refer import ReferSettings, refer
 from stages.render import RenderSettings, render, thumbnails
+from stages.search.index import Index
 
 
 def run_and_keep(
@@ -32,13 +34,14 @@ def run_and_keep(
         given = answers.add(artifact, drawn=settings.render)
         _ask_again(answers, settings)
         answers.write()
+        Index(folder).update()
         return artifact.path, given
 
 
 def _ask_again(answers: Answers, settings: RunSettings) -> None:
     """The sentences whose answers are of other footage or tracks, or of another site."""
     described, scratch = (
-        answers.folder / "described.parquet",
+        answers.folder / DESCRIBED,
         answers.folder / CACHE_FOLDER / "again",
     )
     site = site_of(artifact := Artifact.open(described))

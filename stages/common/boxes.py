@@ -29,7 +29,8 @@ def centres(boxes: Array) -> Array:
 
 
 def areas(boxes: Array) -> Array:
-    return sizes(boxes).clip(0).prod(-1)
+    width, height = (np.maximum(boxes[..., n + 2] - boxes[..., n], 0) for n in (0, 1))
+    return width * height
 
 
 def at_edge(boxes: Array, size: Sequence[int] | Array, pixels: float = 3) -> Array:

@@ -40,8 +40,9 @@ class DefaultReferrer:
         self, description: Description, tracks: Artifact, sentences: Sequence[str], site: Site
     ) -> Answers:
         from stages.refer.inquiry import Inquiry  # Scores that are up to date need none of SciPy.
+        from stages.refer.judging.looks import Looks
 
-        inquiry = Inquiry(description, tracks, language.read(sentences, site), site=site)
+        inquiry = Inquiry(Looks(description), tracks, language.read(sentences, site), site=site)
         readings: list[Reading] = []
 
         def logits() -> Iterator[Array]:

@@ -8,6 +8,7 @@ from stages.common.site import site_of
 from stages.refer.inputs import open_input
 from stages.refer.inquiry import Inquiry
 from stages.refer.judging.explanation import Explanation
+from stages.refer.judging.looks import Looks
 from stages.refer.language import read, spell
 
 
@@ -15,7 +16,7 @@ def explain(tracks: Path, output: Path, sentences: Sequence[str]) -> Iterator[Ex
     """Explain what `refer` does on the way from `tracks` to `output`."""
     given = open_input(tracks, output)
     site = site_of(Artifact.open(output))
-    inquiry = Inquiry(given.description(), given.tracks, read(sentences, site), site=site)
+    inquiry = Inquiry(Looks(given.description()), given.tracks, read(sentences, site), site=site)
     scene, found = inquiry.leaves.scene, inquiry.leaves.found
     for query in inquiry.queries:
         for subject, parts, verdict in inquiry.judge(query)[0]:

@@ -8,7 +8,7 @@ from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from schemas.files import check_output
 from stages.common.progress import log
-from stages.common.tracks.description import Description
+from stages.common.tracks.description import DESCRIBED, Description
 from stages.common.tracks.logits import referred_tracks
 from stages.describe import describe, describe_job
 
@@ -60,6 +60,6 @@ def missed_a_look(scores: Path) -> bool:
 def _described(tracks: Artifact, folder: Path) -> Path:
     """The description that `run` wrote beside the tracks, or else one named after them."""
     with suppress(RmotError):
-        if describe_job(tracks, usual := folder / "described.parquet").is_done():
+        if describe_job(tracks, usual := folder / DESCRIBED).is_done():
             return usual
     return describe(tracks.path, folder / f"{tracks.path.stem}.described.parquet")

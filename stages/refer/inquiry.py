@@ -17,6 +17,7 @@ from stages.refer.inputs import UNSOUGHT
 from stages.refer.judging.evidence import Evidence, Weights, all_of, shipped_weights
 from stages.refer.judging.judge import Judge
 from stages.refer.judging.leaves import Leaves
+from stages.refer.judging.looks import Looks
 from stages.refer.judging.nouns import ANYTHING, broader, covered, kind_named
 from stages.refer.judging.on_site import OnSite
 from stages.refer.judging.verdict import Verdict, decide
@@ -37,17 +38,18 @@ class Judged(NamedTuple):
 class Inquiry:
     def __init__(
         self,
-        description: Description,
+        looks: Looks,
         tracks: Artifact,
         queries: Sequence[Query],
         weights: Weights | None = None,
         site: Site = Site(),
         may_look: bool = True,
+        hasty: bool = False,
     ) -> None:
         """Unless it `may_look`, it has only the second looks that were taken before."""
-        self.queries, self.found = queries, dict[str, pa.Table]()
+        self.queries, self.found, description = queries, dict[str, pa.Table](), looks.description
         found = np.zeros(len(description.tracks), bool)
-        self.leaves = Leaves(description, weights or shipped_weights(), found)
+        self.leaves = Leaves(looks, weights or shipped_weights(), found, hasty)
         self._unsought: dict[str, str] = {}
         """The nouns that have no track and were not looked for, each with the reason."""
         self._sightings: dict[str, Array] = {}
@@ -122,9 +124,9 @@ class Inquiry:
             noun: np.array([sighting.scores.get(i, 0.0) for i in joined.track_ids.tolist()])
             for noun, sighting in sightings.items()
         }
-        found = np.arange(len(joined.tracks)) >= len(description.tracks)
-        self.leaves = Leaves(joined, self.leaves.weights, found)
         if seen:
+            found = np.arange(len(joined.tracks)) >= len(description.tracks)
+            self.leaves = Leaves(Looks(joined), self.leaves.weights, found, self.leaves.hasty)
             self.found[FOUND] = pa.concat_tables(each.boxes for each in seen).sort_by("frame")
             self.found[FOUND_VIEWS] = pa.concat_tables(
                 part for each in more for part in each.view_parts()

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,11 @@ from stages.common.tables.spreadsheet import write_csv
 from stages.search.examples import search_like
 from stages.search.period import Period
 from stages.search.sentences import reading, search_sentence
-from stages.search.shortlist import promise
+from stages.search.shortlist import promises
 from stages.search.videos import Video, indexed_videos
 
 Hits = Mapping[str | None, Section]
+_VIDEOS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,14 @@ def search(runs: Path, output: Path | None, settings: SearchSettings) -> Hits:
     else:
         sentences = read_sentences(settings.queries)
         queries = [reading(sentence, settings.site or Site()) for sentence in sentences]
-        guessed = [(video, [promise(index, q) for q in queries]) for video, index in videos]
+        listed, promised = list[Video](), [np.empty((len(queries), 0))]
+        for batch in iter(lambda: dict(islice(videos, _VIDEOS_AT_ONCE)), {}):
+            listed += batch
+            promised.append(np.array([promises([*batch.values()], query) for query in queries]))
+        orders = np.argsort(-np.hstack(promised), kind="stable")
         hits = {
-            sentence: search_sentence(
-                sentence, [v for v, _ in sorted(guessed, key=lambda g: -g[1][n])], settings.top
-            )
-            for n, sentence in enumerate(sentences)
+            sentence: search_sentence(sentence, [listed[n] for n in order], settings.top)
+            for sentence, order in zip(sentences, orders, strict=True)
         }
     if file:
         _write(hits, runs, file)

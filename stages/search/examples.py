@@ -11,11 +11,11 @@ from schemas.errors import RmotError, UsageError
 from stages.archive.page import Section
 from stages.common.boxes import Array
 from stages.common.models.encoders import SIDE, embed_images, unit
-from stages.common.tracks.description import EMBEDDING, Description
+from stages.common.tracks.description import DESCRIBED, EMBEDDING, Description
 from stages.common.tracks.snapshots import open_jpeg
 from stages.common.tracks.views import inner_boxes
 from stages.search.appearance import colour_histograms, likeness
-from stages.search.index import DESCRIBED, Index
+from stages.search.index import Index
 from stages.search.videos import Video
 
 _SHORTLIST = 300
@@ -34,8 +34,11 @@ def search_like(
         if itself and video.folder.samefile(itself[0]):
             usable &= index["track_id"] != itself[1]
         rows = np.flatnonzero(usable)[np.argsort(-cosines[usable], kind="stable")[:most]]
+        if len(nearest) == most:
+            rows = rows[cosines[rows] > nearest[-1][0]]
         nearest += [(cosines[row], int(row), video) for row in rows]
-        nearest = sorted(nearest, key=lambda each: -each[0])[:most]
+        if most and len(rows):
+            nearest = sorted(nearest, key=lambda each: -each[0])[:most]
     found, features = [], []
     for video in dict.fromkeys(video for _, _, video in nearest):
         description = video.description()

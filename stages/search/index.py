@@ -1,12 +1,14 @@
-"""For each video, an Arrow file with a row for each track: all that choosing among videos needs.
+"""For each video, Arrow files that are read in place: what the judge works out for any sentence.
 
-It is made from the description when that is new or has changed, and is read in place.
+They are made from the description when that is new or has changed.
 """
 
 import os
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 from typing import get_args
 
@@ -15,84 +17,129 @@ import pyarrow as pa
 
 from schemas.artifact import Artifact
 from schemas.files import CACHE_FOLDER, atomic
-from schemas.hashing import hash_file
+from stages.common import kinds
 from stages.common.boxes import Array
-from stages.common.models.encoders import to_bytes
-from stages.common.tracks.description import Description
-from stages.refer.judging.contest import salience
+from stages.common.tracks.description import DESCRIBED, Description
+from stages.common.tracks.windows import smooth_logits
+from stages.refer.judging.evidence import SURE, shipped_weights
+from stages.refer.judging.judge import Judge
+from stages.refer.judging.leaves import Leaves
 from stages.refer.judging.looks import Looks
-from stages.refer.judging.motions import MOTIONS
-from stages.refer.judging.places import PLACES
-from stages.refer.judging.scene import Scene
+from stages.refer.judging.nouns import ANYTHING
 from stages.refer.language import tree
 
-DESCRIBED = "described.parquet"
 MEASURES: list[tree.Condition] = [
-    *(tree.Motion(how) for how in get_args(tree.How) if how in MOTIONS),
+    *map(tree.Motion, get_args(tree.How)),
     *map(tree.Place, get_args(tree.Where)),
 ]
 """The conditions whose best logit in each track is kept."""
-_NAME = "search-1.arrow"
-"""Raise the number when the columns change."""
+LOOKS, SCENE = (
+    ("codes", "seen", "clarity", "colours", "kind_sums"),
+    ("lifetimes", "solidity", "salience"),
+)
+"""The properties of `Looks` and of `Scene` that are kept."""
+_VERSION = 2
+"""Raise it when a column changes."""
 
 
 @dataclass(frozen=True)
 class Index:
-    table: pa.Table
+    """`tracks` is all that a shortlist reads. The windows are read only if a video is judged."""
 
-    @classmethod
-    def of(cls, folder: Path) -> "Index":
-        path, content = folder / CACHE_FOLDER / _NAME, hash_file(folder / DESCRIBED)
-        with suppress(OSError, pa.ArrowException):
+    folder: Path
+
+    def update(self) -> None:
+        for name in _PARTS:
+            self._part(name)
+
+    @cached_property
+    def tracks(self) -> pa.Table:
+        return self._part("tracks")
+
+    def __len__(self) -> int:
+        return len(self.tracks)
+
+    def __getitem__(self, name: str) -> Array:
+        column, shape = self.tracks[name].chunk(0), [len(self)]
+        while pa.types.is_fixed_size_list(column.type):
+            column, shape = column.values, [*shape, column.type.list_size]
+        return column.to_numpy(zero_copy_only=False).reshape(shape)
+
+    def cosines(self, vectors: Array) -> Array:
+        """Of each track's mean embedding with some unit vectors."""
+        return self["codes"].astype(np.float32) @ vectors.T * self["scale"][:, None]
+
+    def looks(self, described: Artifact) -> Looks:
+        """With its description. Neither reads the views, unless it is asked about one."""
+        tracks = self.tracks.select(["track_id", "label", "from", "to"])
+        tracks = tracks.set_column(1, "label", tracks["label"].cast(pa.string()))
+        description = Description.read(described, self.folder, (tracks, self._part("windows")))
+        return Looks(description, **{name: self[name] for name in LOOKS})
+
+    @cached_property
+    def _source(self) -> int:
+        described = (self.folder / DESCRIBED).read_bytes()
+        return zlib.crc32(described, _recipe())
+
+    def _part(self, name: str) -> pa.Table:
+        path, source = self.folder / CACHE_FOLDER / f"search-{name}.arrow", self._source
+        with suppress(OSError, ValueError, pa.ArrowException):
             with pa.memory_map(os.fsencode(path)) as file:
                 stored = file.read_buffer()
-            if stored[-8:].to_pybytes() == _seal(stored[:-8], content):
-                return cls(pa.ipc.open_stream(stored[:-8]).read_all())
-        table, sink = _indexed(folder), pa.BufferOutputStream()
+            if stored[-8:].to_pybytes() == _seal(stored[:-8], source):
+                return pa.ipc.open_stream(stored[:-8]).read_all()
+        table, sink = _PARTS[name](self._whole).combine_chunks(), pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, table.schema) as writer:
             writer.write_table(table)
         with suppress(PermissionError), atomic(path) as temporary:  # An archive may be read-only.
             written = sink.getvalue()
-            temporary.write_bytes(written.to_pybytes() + _seal(written, content))
-        return cls(table)
+            temporary.write_bytes(written.to_pybytes() + _seal(written, source))
+        return table
 
-    def __len__(self) -> int:
-        return len(self.table)
-
-    def __getitem__(self, name: str) -> Array:
-        column = self.table[name].chunk(0)
-        if pa.types.is_fixed_size_list(column.type):
-            return column.values.to_numpy().reshape(len(column), -1)
-        return column.to_numpy(zero_copy_only=False)
-
-    def cosines(self, vectors: Array) -> Array:
-        """Of each track's mean embedding with some unit vectors."""
-        return self["looks"].astype(np.float32) @ vectors.T * self["scale"][:, None]
+    @cached_property
+    def _whole(self) -> Looks:
+        described = Artifact.open(self.folder / DESCRIBED, "described")
+        return Looks(Description.read(described, self.folder))
 
 
-def _seal(content: pa.Buffer, source: str) -> bytes:
-    """It differs if the file is damaged, or is of another description."""
-    return b"%08x" % zlib.crc32(content, int(source[:8], 16))
+@cache
+def _recipe() -> int:
+    return zlib.crc32(f"{_VERSION} {kinds.revision()} {shipped_weights()}".encode())
 
 
-def _indexed(folder: Path) -> pa.Table:
-    description = Description.read(Artifact.open(folder / DESCRIBED, "described"), folder)
-    table = description.tracks.select(["track_id", "label", "from", "to"])
+def _seal(content: pa.Buffer, source: int) -> bytes:
+    """It differs if the file is damaged, or is of another description. A CRC would be slower."""
+    return (np.frombuffer(content, "<u8").sum() ^ np.uint64(source)).tobytes()
+
+
+def _tracks(looks: Looks) -> pa.Table:
+    table = looks.description.tracks.select(["track_id", "label", "from", "to"])
     if not len(table):
         return table
-    scene, pooled = Scene(description), Looks(description).pooled
-    logits = [
-        MOTIONS[each.how](scene) if isinstance(each, tree.Motion) else PLACES[each.where](scene)  # type: ignore[union-attr]
-        for each in MEASURES
-    ]
+    leaves = Leaves(looks, shipped_weights(), np.zeros(len(table), bool))
+    scene, judge = leaves.scene, Judge(leaves, {})
+    each = (judge.parts(tree.Subject(ANYTHING, (condition,)))[1][1] for condition in MEASURES)
+    measures = np.column_stack([scene.best(smooth_logits(scene.windows, e.logits)) for e in each])
     columns = {
-        "looks": to_bytes(pooled),
-        "scale": np.abs(pooled).max(1) / np.float32(127),
-        "measures": np.column_stack([*map(scene.best, logits)]).clip(-8, 8).astype(np.float16),
-        "salience": salience(scene).astype(np.float32),
+        **{name: getattr(looks, name) for name in LOOKS},
+        **{name: getattr(scene, name) for name in SCENE},
+        "scale": np.abs(looks.pooled).max(1) / np.float32(127),
+        "measures": measures.clip(-2 * SURE, SURE).astype(np.float16),
     }
+    table = table.set_column(1, "label", table["label"].dictionary_encode("encode"))
     for name, values in columns.items():
-        flat = pa.array(values.ravel())
-        wide = pa.FixedSizeListArray.from_arrays(flat, values.shape[1]) if values.ndim > 1 else flat
-        table = table.append_column(name, wide)
-    return table.combine_chunks()
+        table = table.append_column(name, _column(values))
+    return table
+
+
+def _column(values: Array) -> pa.Array:
+    column = pa.array(values.ravel())
+    for size in values.shape[:0:-1]:
+        column = pa.FixedSizeListArray.from_arrays(column, size)
+    return column
+
+
+_PARTS: dict[str, Callable[[Looks], pa.Table]] = {
+    "tracks": _tracks,
+    "windows": lambda looks: looks.description.window_table,
+}

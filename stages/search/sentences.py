@@ -1,29 +1,32 @@
 """Searching by sentence: `refer`'s own judge, on the most promising videos first."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from stages.archive.page import Section
 from stages.common.boxes import Array
-from stages.common.progress import log, progress
+from stages.common.progress import log, progress, task
 from stages.common.site import Site, site_of
-from stages.common.tracks.logits import FOUND, Logits, referred_tracks
-from stages.common.tracks.summary import summarise_chunks
-from stages.common.tracks.windows import Windows, smooth_logits
+from stages.common.tracks.logits import referred_tracks
+from stages.common.tracks.summary import SUMMARY
+from stages.common.tracks.windows import Windows, sigmoid, smooth_logits
 from stages.refer.inquiry import Inquiry
 from stages.refer.judging.evidence import SURE
 from stages.refer.language import Query, read, spell
+from stages.search.index import Index
 from stages.search.videos import Video
 
 _PATIENCE = 20
 """The search ends when this many videos in a row have added nothing to the best."""
+_SPARE = 3
+"""Times as many hits as are wanted wait for a review."""
 
 
 @cache
@@ -31,31 +34,49 @@ def reading(sentence: str, site: Site) -> Query:
     return read([sentence], site)[0]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Judged:
-    """The matching tracks of one video."""
+    """The best matches of one video."""
 
     video: Video
-    tracks: Artifact
-    found: pa.Table | None
     windows: Windows
     logits: Array
-    best: dict[int, float] = field(default_factory=dict)
+    times: Array
+    """(windows, 2): of the first and last box."""
+    step: int
+    hoped: set[int]
+    """The tracks whose scores are only the most that a review could give them."""
+
+
+class _Hit(NamedTuple):
+    logit: float
+    track: int
+    judged: _Judged
+
+    @property
+    def is_hope(self) -> bool:
+        return self.track in self.judged.hoped
 
 
 def search_sentence(sentence: str, videos: Sequence[Video], top: int) -> Section:
-    """The `top` matches, or with 0 all of them, from videos in order of promise."""
-    section, fruitless = Section(), 0
-    hits: list[tuple[float, int, _Judged]] = []
+    """The `top` matches, or with 0 all of them, from videos in order of promise.
+
+    A review takes a hundred times as long as the rest, so only a possible hit gets one.
+    """
+    section, fruitless, least, hits = Section(), 0, 0.0, list[_Hit]()
     for video in progress(videos, "Judging", len(videos)):
         try:
-            judged = _judge(sentence, video, section)
+            found = [hit for hit in _judge(sentence, video, top, section) if hit.logit > least]
         except RmotError as error:
             log.warning("%s is left out. %s", video.folder, error)
             continue
-        hits += [(logit, track, judged) for track, logit in judged.best.items()]
-        hits = sorted(hits, key=lambda hit: -hit[0])[: top or None]
-        fruitless = 0 if any(hit[2] is judged for hit in hits) else fruitless + 1
+        hits, fruitless = hits + found, 0 if found else fruitless + 1
+        if top and found:
+            hits.sort(key=lambda hit: -hit.logit)
+            sure = (hit.logit for hit in hits if not hit.is_hope)
+            spare = [hit.logit for hit in hits[_SPARE * top :]]
+            least = max([*islice(sure, top - 1, top), *spare[:1]], default=0)
+            hits = [hit for hit in hits if hit.logit >= least]
         if top and fruitless >= _PATIENCE:
             break
     if section.asked < len(videos):
@@ -63,32 +84,65 @@ def search_sentence(sentence: str, videos: Sequence[Video], top: int) -> Section
             '"%s": the %s likeliest of %s videos were judged. --top 0 judges them all.',
             *(sentence, section.asked, len(videos)),
         )
-    for judged in {id(judged): judged for _, _, judged in hits}.values():
-        section.rows += _rows(sentence, judged, [t for _, t, own in hits if own is judged])
+    tracks = defaultdict[_Judged, list[int]](list)
+    for hit in _reviewed(sentence, hits, top):
+        tracks[hit.judged].append(hit.track)
+    section.rows = [row for judged, ids in tracks.items() for row in _rows(sentence, judged, ids)]
     return section
 
 
-def _judge(sentence: str, video: Video, section: Section) -> _Judged:
-    tracks = referred_tracks(video.described)
+def _reviewed(sentence: str, hits: list[_Hit], top: int) -> list[_Hit]:
+    """The best, once no score among them is a hope. It gives up on hopes that keep failing."""
+    fruitless = 0
+    with task("Reviewing", None) as advance:
+        while doubt := next((hit.judged for hit in hits[: top or None] if hit.is_hope), None):
+            if top and fruitless >= _PATIENCE:
+                log.info('"%s": not every doubtful track was reviewed. --top 0 does so.', sentence)
+                break
+            found = _judge(sentence, doubt.video, top, None)
+            fruitless = 0 if any(hit.track in doubt.hoped for hit in found) else fruitless + 1
+            hits = [hit for hit in hits if hit.judged is not doubt] + found
+            hits.sort(key=lambda hit: -hit.logit)
+            advance(1)
+    return [hit for hit in hits if not hit.is_hope][: top or None]
+
+
+def _judge(sentence: str, video: Video, top: int, first_time: Section | None) -> list[_Hit]:
+    """Its best matches. The `first_time` is hasty, and is noted in that section."""
+    tracks, looks = referred_tracks(video.described), Index(video.folder).looks(video.described)
     query = reading(sentence, site := site_of(tracks, video.site))
-    inquiry = Inquiry(video.description(), tracks, [query], site=site, may_look=False)
+    hasty = first_time is not None
+    inquiry = Inquiry(looks, tracks, [query], site=site, may_look=False, hasty=hasty)
     (verdicts, unjudged), scene = inquiry.judge(query), inquiry.leaves.scene
     logits = np.max([each.verdict.logits for each in verdicts], 0).astype(np.float32)
     logits[~video.in_period(*scene.times)] = -SURE
-    best = scene.best(smooth_logits(scene.windows, logits))
-    ids = scene.description.track_ids
-    section.add(video.footage.columns, [], spell(query), unjudged)
-    del section.unmatched[len(section.unmatched) - bool((best > 0).any()) :]
-    matched = dict(zip(ids[best > 0].tolist(), best[best > 0].tolist(), strict=True))
-    kept = (best > 0)[scene.owners]
-    found = inquiry.found.get(FOUND)
-    return _Judged(video, tracks, found, scene.windows[kept], logits[kept], matched)
+    logits = smooth_logits(scene.windows, logits)
+    best, ids = scene.best(logits), scene.description.track_ids
+    if first_time is not None:
+        first_time.add(video.footage.columns, [], spell(query), unjudged)
+        del first_time.unmatched[len(first_time.unmatched) - bool((best > 0).any()) :]
+    reviews = (each.verdict.steps.get("review") for each in verdicts if hasty)
+    hoped = {track for review in reviews if review for track in ids[review[0]].tolist()}
+    rows = np.argsort(-best, kind="stable")[: (best > 0).sum()][: top + len(hoped) if top else None]
+    kept = np.flatnonzero(np.isin(scene.owners, rows))
+    table = scene.description.window_table
+    times = np.column_stack([table[name].to_numpy()[kept] for name in ("from", "to")])
+    judged = _Judged(video, scene.windows[kept], logits[kept], times, scene.step, hoped)
+    return [_Hit(float(best[row]), int(ids[row]), judged) for row in rows]
 
 
-def _rows(sentence: str, judged: _Judged, ids: list[int]) -> list[dict[str, Any]]:
-    """As `refer` would give them, from the boxes of those tracks."""
-    kept = np.isin(judged.windows.track_ids, ids)
-    logits = Logits(judged.windows[kept], [sentence], None)
-    logits.put(0, judged.logits[kept])
-    rows = summarise_chunks(logits.score_rows(judged.tracks, judged.found, only=ids), [sentence])
-    return [judged.video.footage.row(row) for row in rows.to_pylist()]
+def _rows(sentence: str, judged: _Judged, ids: list[int]) -> Iterator[dict[str, Any]]:
+    """As `refer` would give them, if a track has a box in each frame of its windows."""
+    windows = judged.windows
+    for track in ids:
+        own = slice(*windows.track_ids.searchsorted([track, track + 1]))
+        ends = np.column_stack([windows.firsts[own], windows.lasts[own]])
+        frames = np.concatenate([np.arange(first, last + 1, judged.step) for first, last in ends])
+        near, far, share = windows.blend(np.full(len(frames), track), frames)
+        logits = judged.logits[near] * (1 - share) + judged.logits[far] * share
+        first, last = frames[logits >= min(logits.max(), 1e-9)][[0, -1]].tolist()
+        times = np.interp([first, last], ends.ravel(), judged.times[own].ravel())
+        start, end = (None if np.isnan(time) else time for time in times.tolist())
+        row = sentence, track, windows.labels[own][0], start, end, first, last
+        relevance = float(np.float32(sigmoid(logits.max())))
+        yield judged.video.footage.row(dict(zip(SUMMARY.names, (*row, relevance), strict=True)))

@@ -1,35 +1,123 @@
-"""A quick guess at how well a video fits a sentence. It only sets the order of judging."""
+"""How well each video may fit a sentence. It only sets the order of judging.
 
+A rough guess picks a few tracks of each video. The judge's own leaves then weigh those, many
+videos' at once, without what depends on time or on other tracks.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pyarrow as pa
 
-from stages.common.boxes import Array
+from schemas.facts import Facts
+from schemas.provenance import Source
+from schemas.tables import BOX
+from stages.common.boxes import Array, groups
 from stages.common.kinds import kind_of
 from stages.common.models.encoders import SIGLIP_BIAS, SIGLIP_SCALE, embed_captions
 from stages.common.models.vocabulary import photo_of
+from stages.common.tracks.description import Description
+from stages.common.tracks.motion import Motion
 from stages.refer.judging.captions import bare
-from stages.refer.judging.evidence import log_sigmoid
+from stages.refer.judging.contest import crowd, verdict_features
+from stages.refer.judging.evidence import (
+    Evidence,
+    Term,
+    all_of,
+    log_sigmoid,
+    shipped_weights,
+    weigh,
+)
+from stages.refer.judging.judge import Judge
+from stages.refer.judging.leaves import Leaves
+from stages.refer.judging.looks import Looks
 from stages.refer.judging.nouns import ANYTHING, kind_named, noun_caption
+from stages.refer.judging.verdict import HOPELESS
 from stages.refer.language import Query, tree
-from stages.search.index import MEASURES, Index
+from stages.search.index import LOOKS, MEASURES, SCENE, Index
+
+_TRACKS = 24
+"""Of each video."""
+_LAST = -20.0
+"""Added to the rough guess at a video whose best tracks are hopeless."""
+_PICTURED = (tree.Subject, tree.Not, tree.And, tree.Or, tree.Is, tree.Has, tree.Colour, tree.Look)
 
 
-def promise(index: Index, query: Query) -> float:
-    if not len(index):
-        return -np.inf
-    return max(float(_guess(index, subject).max()) for subject in query.subjects)
+def promises(indexes: Sequence[Index], query: Query) -> Array:
+    """For each video, about the logit of its best match."""
+    return np.max([_promises(indexes, subject) for subject in query.subjects], 0)
+
+
+def _promises(indexes: Sequence[Index], subject: tree.Subject) -> Array:
+    guesses = [_guess(index, subject) for index in indexes]
+    promised = _LAST + np.array([guess.max() for guess in guesses])
+    picks = [
+        np.argsort(-guess)[: min(_TRACKS, max((guess > 2 * HOPELESS).sum(), 1))]
+        for guess in guesses
+    ]
+    leaves, measures = _sample(indexes, picks)
+    parts = Judge(leaves, {}).parts(replace(subject, conditions=_pictured(subject.conditions)))
+    windows = np.arange(len(measures))
+    terms = (
+        Term("measured", {"logit": measures[:, MEASURES.index(condition)]}, windows, 1)
+        for condition in filter(MEASURES.__contains__, subject.conditions)
+    )
+    evidence = all_of(
+        [*(part for _, part in parts), *(Evidence.weighed(leaves.weights, t) for t in terms)]
+    )
+    odds, videos = evidence.logits, np.repeat(np.arange(len(picks)), [*map(len, picks)])
+    candidates = np.flatnonzero(odds > HOPELESS)
+    for video, rows in groups(videos[candidates]).items():
+        features = verdict_features(leaves, subject, evidence, odds, windows, candidates[rows])
+        more = (guesses[video] > HOPELESS).sum() if len(rows) == _TRACKS else 0
+        features["crowd"][:] = crowd(max(len(rows), more))
+        promised[video] = weigh(leaves.weights, "verdict", features).max()
+    return promised
+
+
+def _pictured(conditions: Sequence[tree.Condition]) -> tuple[tree.Condition, ...]:
+    """Those that a track's mean picture can speak to."""
+    return tuple(
+        tree.Setting(each.words) if isinstance(each, tree.Action | tree.Setting) else each
+        for each in conditions
+        if isinstance(each, tree.Action | tree.Setting)
+        or all(isinstance(node, _PICTURED) for node in tree.walk(each))
+    )
+
+
+def _sample(indexes: Sequence[Index], picks: Sequence[Array]) -> tuple[Leaves, Array]:
+    """Some tracks of each video, as one video in which each has one window; and their measures."""
+    known = {
+        name: np.concatenate(
+            [index[name][rows] for index, rows in zip(indexes, picks, strict=True)]
+        )
+        for name in (*LOOKS, *SCENE, "measures", "label")
+    }
+    ids, ones = np.arange(len(known["seen"])), np.ones(len(known["seen"]))
+    tracks = pa.table({"track_id": ids, "label": pa.array(known["label"], pa.string())})
+    windows = dict.fromkeys(["track_id", "first_frame", "last_frame"], ids)
+    windows |= dict.fromkeys(BOX, ones) | Motion.unknown(np.ones((len(ids), 3))).columns()
+    source, facts = Source("sample", fps=1), Facts(vocabulary=[], picture=[1, 1])
+    description = Description(
+        source, facts, indexes[0].folder, tracks, pa.table(windows), list, list
+    )
+    weights = {**shipped_weights(), "measured": {"bias": 0, "logit": 1}}
+    leaves = Leaves(Looks(description, **{name: known[name] for name in LOOKS}), weights, ones < 0)
+    vars(leaves.scene).update({name: known[name] for name in SCENE})
+    return leaves, known["measures"].astype(float)
 
 
 def _guess(index: Index, subject: tree.Subject) -> Array:
     whole, noun, general = (SIGLIP_SCALE * index.cosines(_captions(subject)) + SIGLIP_BIAS).T
-    labels = index.table["label"].chunk(0).dictionary_encode("encode")
+    labels = index.tracks["label"].chunk(0)
     by_label = [_kinship(label, subject.noun) for label in labels.dictionary.to_pylist()]
     kinship = np.array(by_label)[labels.indices.to_numpy()]
     guess = log_sigmoid(np.choose(kinship, [noun / 2 - 1, noun - general, noun / 4 + 4]))
     guess += log_sigmoid((whole - noun) / 2 - 1) + 0.3 * index["salience"].clip(max=-1)
     for condition in filter(MEASURES.__contains__, subject.conditions):
-        guess += log_sigmoid(index["measures"][:, MEASURES.index(condition)] / np.float32(2))
+        guess += log_sigmoid(index["measures"][:, MEASURES.index(condition)].astype(np.float32))
     return guess
 
 

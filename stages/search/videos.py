@@ -14,12 +14,12 @@ from stages.archive.register import folders_with
 from stages.common.boxes import Array
 from stages.common.progress import log, progress
 from stages.common.site import Site
-from stages.common.tracks.description import Description
-from stages.search.index import DESCRIBED, Index
+from stages.common.tracks.description import DESCRIBED, Description
+from stages.search.index import Index
 from stages.search.period import Period
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Video:
     folder: Path
     runs: Path
@@ -59,9 +59,7 @@ def indexed_videos(
         try:
             if period and not video.footage.clock:
                 clockless += 1
-            elif (
-                len(index := Index.of(folder)) and video.in_period(index["from"], index["to"]).any()
-            ):
+            elif len(index := Index(folder)) and video.in_period(index["from"], index["to"]).any():
                 yield video, index
         except (RmotError, FileNotFoundError) as error:
             unreadable.append(RmotError(str(error)))

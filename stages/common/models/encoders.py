@@ -62,7 +62,7 @@ def embed_meanings(texts: Sequence[str]) -> Array:
 
 
 def unit(vectors: Array) -> Array:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors))[..., None], 1e-9)
 
 
 def to_bytes(vectors: Array) -> Array:

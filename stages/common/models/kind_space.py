@@ -9,6 +9,8 @@ from stages.common.kinds import Kind, kinds
 from stages.common.models.encoders import SIGLIP_SCALE, embed_captions
 from stages.common.models.vocabulary import photo_of
 
+_BLOCK = 16
+
 
 class KindSpace:
     """Its columns are the kinds that may name a picture: all but the headings."""
@@ -32,6 +34,24 @@ class KindSpace:
 
     def logits(self, embeddings: Array) -> Array:
         return SIGLIP_SCALE * embeddings @ self.embeddings.T
+
+    def block_sums(self, embeddings: Array) -> Array:
+        """`log_sum` of the logits in each run of kinds. Kin are neighbours, so that most runs lie
+        wholly inside or outside of a noun."""
+        starts, parts = np.arange(0, len(self.kinds), _BLOCK), []
+        for part in np.array_split(embeddings, len(embeddings) // 512 + 1):
+            parts.append(np.log(np.add.reduceat(np.exp(self.logits(part)), starts, 1)))
+        return np.concatenate(parts).astype(np.float16)
+
+    def log_sums(self, embeddings: Array, block_sums: Array, sets: Array) -> Array:
+        """(embeddings, sets): `log_sum` of the logits in each of some masks over the kinds."""
+        starts = np.arange(0, len(self.kinds), _BLOCK)
+        whole = np.logical_and.reduceat(sets, starts, 1)
+        rest = sets & ~whole.repeat(_BLOCK, 1)[:, : len(self.kinds)]
+        columns = np.flatnonzero(rest.any(0))
+        logits = SIGLIP_SCALE * (embeddings @ self.embeddings[columns].T)
+        sums = np.exp(block_sums.astype(np.float32)) @ whole.T + np.exp(logits) @ rest[:, columns].T
+        return np.log(sums + 1e-30)
 
     def below(self, kind: Kind) -> Array:
         """Which columns are that kind, or a sort of it."""

@@ -16,6 +16,8 @@ from stages.common.models.encoders import SIGLIP_WIDTH, to_bytes, unit
 from stages.common.tracks.motion import Motion
 from stages.common.tracks.windows import Windows
 
+DESCRIBED = "described.parquet"
+"""What `run` calls it."""
 JPEG, EMBEDDING = "jpeg", "embedding"
 Parts = Callable[[], Iterable[pa.Table]]
 """Gives a table some rows at a time, and at least one part."""
@@ -37,8 +39,11 @@ class Description:
     still_parts: Parts
 
     @classmethod
-    def read(cls, artifact: Artifact, folder: Path) -> "Description":
-        tables = artifact.read(), artifact.sidecar("windows")
+    def read(
+        cls, artifact: Artifact, folder: Path, tables: tuple[pa.Table, pa.Table] | None = None
+    ) -> "Description":
+        """Give the `tables` of tracks and of windows, if they are at hand."""
+        tables = tables or (artifact.read(), artifact.sidecar("windows"))
         parts = (partial(artifact.sidecar_chunks, name, 1024) for name in ("views", "stills"))
         return cls(artifact.source, artifact.facts, folder, *tables, *parts)
 
@@ -67,7 +72,7 @@ class Description:
     @cached_property
     def labels(self) -> Array:
         """Each track's."""
-        return np.array(self.tracks["label"].to_pylist(), object)
+        return self.tracks["label"].to_numpy()
 
     @cached_property
     def windows(self) -> Windows:

@@ -59,13 +59,8 @@ class Logits:
                 logits = values[start : start + _ROWS_AT_ONCE]
                 yield pa.table(part | {"query": pa.repeat(query, len(logits)), "logit": logits})
 
-    def score_rows(
-        self, tracks: Artifact, found: pa.Table | None, only: Sequence[int] | None = None
-    ) -> Iterator[pa.Table]:
-        """A row for each box and sentence, for each track that the sentence ever matches.
-
-        Give `only` if the windows are those of only some tracks.
-        """
+    def score_rows(self, tracks: Artifact, found: pa.Table | None) -> Iterator[pa.Table]:
+        """A row for each box and sentence, for each track that the sentence ever matches."""
         windows = self._windows
         # Each matched (sentence, window) has a key, and the keys ascend.
         keys, values = [np.empty(0, np.int64)], [np.empty(0, np.float32)]
@@ -76,31 +71,17 @@ class Logits:
         kept = np.concatenate(keys), np.concatenate(values)
         columns = [field.name for field in tracks.schema if not pa.types.is_nested(field.type)]
         size = min(2**20 // len(self._queries), 8192)
-        around = windows.neighbour(-1), windows.neighbour(1), (windows.firsts + windows.lasts) / 2
         for table in _with_found(tracks.chunks(columns, size), found):
-            table = table if only is None else table.filter(np.isin(table["track_id"], only))
-            yield self._scored(table, kept, *around)
+            yield self._scored(table, kept)
 
     def _columns(self) -> Iterator[Array]:
         self._file.seek(0)
         for _ in self._queries:
             yield np.frombuffer(self._file.read(4 * len(self._windows)), np.float32)
 
-    def _scored(
-        self,
-        table: pa.Table,
-        kept: tuple[Array, Array],
-        before: Array,
-        after: Array,
-        centres: Array,
-    ) -> pa.Table:
-        """A box's logit lies on the line between those of the two nearest windows."""
-        windows, frames = self._windows, table["frame"].to_numpy()
-        own = windows.find(table["track_id"].to_numpy(), frames)
-        other = np.where(frames < centres[own], before[own], after[own])
-        gap = np.abs(centres[other] - centres[own])
-        # The box nearest a window's centre takes its logit whole, so a matched track has a match.
-        share = (np.abs(frames - centres[own]) - 0.5).clip(0) / np.maximum(gap - 1, 1)
+    def _scored(self, table: pa.Table, kept: tuple[Array, Array]) -> pa.Table:
+        windows = self._windows
+        own, other, share = windows.blend(table["track_id"].to_numpy(), table["frame"].to_numpy())
         row, query = np.nonzero(self._matched[windows.tracks[own]])
         near, far = (
             kept[1][kept[0].searchsorted(query * len(windows) + w[row])] for w in (own, other)

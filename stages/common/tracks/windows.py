@@ -42,12 +42,30 @@ class Windows:
     @cached_property
     def tracks(self) -> Array:
         """Each window's track, counted from 0."""
-        return np.unique(self.track_ids, return_inverse=True)[1]
+        return np.cumsum(np.diff(self.track_ids, prepend=self.track_ids[:1]) != 0)
 
     def find(self, track_ids: Array, frames: Array) -> Array:
         """The window of each box."""
         tracks = self.tracks[np.searchsorted(self.track_ids, track_ids)]
         return np.searchsorted(self._keys, (tracks << 32) + frames, "right") - 1
+
+    def blend(self, track_ids: Array, frames: Array) -> tuple[Array, Array, Array]:
+        """Each box's window, the next nearest in its track, and that one's share of its logit."""
+        own, (before, after, centres) = self.find(track_ids, frames), self._around
+        other = np.where(frames < centres[own], before[own], after[own])
+        gap = np.abs(centres[other] - centres[own])
+        # The box nearest a window's centre takes its logit whole, so a matched track has a match.
+        return own, other, (np.abs(frames - centres[own]) - 0.5).clip(0) / np.maximum(gap - 1, 1)
+
+    @cached_property
+    def _around(self) -> tuple[Array, Array, Array]:
+        return self.neighbour(-1), self.neighbour(1), (self.firsts + self.lasts) / 2
+
+    @cached_property
+    def flanks(self) -> tuple[Array, Array]:
+        """The windows to each side. At a track's end, the one that there is serves twice."""
+        here, (before, after, _) = np.arange(len(self)), self._around
+        return np.where(before == here, after, before), np.where(after == here, before, after)
 
     @cached_property
     def _keys(self) -> Array:
@@ -70,8 +88,7 @@ def window_frames(rate: float) -> int:
 
 def smooth_logits(windows: Windows, logits: Array) -> Array:
     """Level each peak and dip that lasts one window alone: an opening, then a closing, in time."""
-    here, before, after = np.arange(len(windows)), windows.neighbour(-1), windows.neighbour(1)
-    before, after = np.where(before == here, after, before), np.where(after == here, before, after)
+    before, after = windows.flanks
     opened = np.minimum(logits, np.maximum(logits[before], logits[after]))
     return np.maximum(opened, np.minimum(opened[before], opened[after]))
 

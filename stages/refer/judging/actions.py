@@ -24,7 +24,7 @@ def action(
     `prior` is each track's log-probability by the rest of the sentence.
     """
     captions = f"{actor} {words}", actor, other_actions(actor)
-    first = margins(looks.pooled[tracks], *captions)
+    first = margins(looks.of(tracks), *captions)
     order = tracks[np.argsort(-(prior + first["odds"] / 2), kind="stable")]
     cheap = np.bincount(looks.owners, minlength=len(looks.seen))[order].cumsum() <= _CLOSE_VIEWS
     views, embeddings = looks.every_view(

@@ -6,8 +6,7 @@ the other tracks of its video, and by the whole phrase as one caption.
 
 import numpy as np
 
-from stages.common.boxes import Array, areas
-from stages.common.tracks.windows import window_frames
+from stages.common.boxes import Array
 from stages.refer.judging.captions import bare
 from stages.refer.judging.evidence import SURE, Evidence, Features, weigh
 from stages.refer.judging.leaves import Leaves
@@ -18,6 +17,8 @@ from stages.refer.language.tree import Subject
 
 _RIVALS = 200
 """Only so many of the likeliest tracks are compared with each other one."""
+_CROWD = 100
+"""The weights are fitted on short clips. In a long video, more candidates add no more doubt."""
 _UNLIKE, _ALIKE = 0.8, 0.93
 """Cosines of two tracks' embeddings: of things that are seldom one, and that mostly are."""
 
@@ -37,30 +38,30 @@ def _contest(leaves: Leaves, subject: Subject, odds: Array, tracks: Array) -> Fe
     scene, looks, own = leaves.scene, leaves.looks, odds[tracks].clip(max=4)
     whole, lead = np.zeros((2, len(tracks)))
     seen, plain = looks.seen[tracks], noun_caption(subject.noun)
-    features = {}
+    features, pooled = {}, looks.of(tracks)
     caption = bare(subject.caption)
     if seen.any() and caption and caption not in (subject.noun, plain):
-        found = margins(looks.pooled[tracks], caption, plain)
+        found = margins(pooled, caption, plain)
         features = {f"caption {name}": values.clip(-6, 6) * seen for name, values in found.items()}
         whole = found["level"] * seen
         lead = (whole - whole[own > own.max() - 2].max()).clip(-3, 0) * seen
     merit = own + whole
-    begins, ends = (times[tracks] for times in scene.lifetimes)
+    begins, ends = scene.lifetimes[tracks].T
     top = np.argsort(-merit, kind="stable")[:_RIVALS]
     at_once = (begins[:, None] < ends[top] - 0.5) & (begins[top] < ends[:, None] - 0.5)
-    behind = (merit - np.where(at_once, merit[top], -np.inf).max(1)).clip(-4, 0)
-    number, cosines = subject.number, looks.pooled[tracks] @ looks.pooled[tracks[top]].T
+    rival = np.where(at_once.any(1), merit[top][at_once.argmax(1)], -np.inf)
+    number, behind = subject.number, (merit - rival).clip(-4, 0)
     # A track that looks like a better one, and is never seen with it, may be the same thing.
-    alike = ((cosines - _UNLIKE) / (_ALIKE - _UNLIKE)).clip(0, 1) * ~at_once
-    alike[top, np.arange(len(top))] = 0
+    alike = ((pooled @ pooled[top].T - _UNLIKE) / (_ALIKE - _UNLIKE)).clip(0, 1)
+    alike[at_once], short = 0, own.astype(np.float32)
     return features | {
         "own": own,
-        "twin": (alike * (own[top].clip(max=3) - own[:, None]).clip(0, 4)).max(1),
+        "twin": (alike * (short[top].clip(max=3) - short[:, None]).clip(0, 4)).max(1),
         number: np.ones(len(tracks)),
         f"behind the best, {number}": (own - own.max()).clip(-4, 0),
         f"behind a rival, {number}": behind,
         f"caption behind, {number}": lead,
-        "crowd": np.full(len(tracks), np.log(len(tracks)) - 1),
+        "crowd": np.full(len(tracks), crowd(len(tracks))),
         "doubt": (own.max() - np.full(len(tracks), 1.0)).clip(-4, 0),
     }
 
@@ -71,8 +72,8 @@ def _parts(leaves: Leaves, evidence: Evidence, windows: Array) -> Features:
     each[-1] = SURE
     for row, term in zip(each, evidence.terms, strict=False):
         rows = term.rows[windows]
-        logits = term.sign * weigh(leaves.weights, term.leaf, term.features)
-        row[rows >= 0] = logits[rows[rows >= 0]]
+        features = {name: values[rows[rows >= 0]] for name, values in term.features.items()}
+        row[rows >= 0] = term.sign * weigh(leaves.weights, term.leaf, features)
     return {
         "weakest": np.nanmin(each, 0).clip(-4, 3),
         "parts": np.isfinite(each).sum(0).clip(2, 6) - 3.0,
@@ -80,15 +81,12 @@ def _parts(leaves: Leaves, evidence: Evidence, windows: Array) -> Features:
     }
 
 
-def salience(scene: Scene) -> Array:
-    """People speak of what is large, and long in view."""
-    windows = max(np.ptp(scene.extent) * scene.rate / window_frames(scene.rate), 1)
-    shown = scene.total(np.sqrt(areas(scene.boxes) / scene.size.prod())) / windows
-    return np.log(shown + 0.002)
+def crowd(candidates: int) -> float:
+    return np.log(min(candidates, _CROWD)) - 1
 
 
 def _salience(scene: Scene, tracks: Array, subject: Subject) -> Features:
-    own = salience(scene)[tracks]
+    own = scene.salience[tracks]
     return {
         "salience": (own - np.log(0.1)).clip(-3, 2),
         f"less salient, {subject.number}": (own - own.max()).clip(-3, 0),

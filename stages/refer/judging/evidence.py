@@ -8,7 +8,7 @@ are fitted (`python -m benchmarks weights/judge`). "And" multiplies, and "or" ta
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 
 import numpy as np
@@ -31,11 +31,11 @@ def shipped_weights() -> Weights:
 
 def weigh(weights: Weights, leaf: str, features: Features) -> Array:
     own = weights[leaf]
-    return own["bias"] + np.sum([own.get(name, 0) * f for name, f in features.items()], 0)
+    return own["bias"] + sum(own.get(name, 0) * f for name, f in features.items())
 
 
 def log_sigmoid(logits: Array) -> Array:
-    return -np.logaddexp(0, -logits)
+    return np.minimum(logits, 0) - np.log1p(np.exp(-np.abs(logits)))
 
 
 @dataclass(frozen=True)
@@ -105,9 +105,9 @@ class Evidence:
 
 
 def all_of(parts: Sequence[Evidence]) -> Evidence:
-    timing, gate = (np.min([getattr(p, name) for p in parts], 0) for name in ("timing", "gate"))
+    timing, gate = (reduce(np.minimum, (getattr(p, n) for p in parts)) for n in ("timing", "gate"))
     terms = tuple(term for part in parts for term in part.terms)
-    return Evidence(np.sum([part.log_p for part in parts], 0), timing, gate, terms)
+    return Evidence(reduce(np.add, (part.log_p for part in parts)), timing, gate, terms)
 
 
 def any_of(parts: Sequence[Evidence]) -> Evidence:
@@ -120,9 +120,9 @@ def any_of(parts: Sequence[Evidence]) -> Evidence:
 
 def chosen(parts: Sequence[Evidence], choice: Array) -> Evidence:
     """In each window, the part with that number."""
-    windows = np.arange(len(choice))
+    places = choice * len(choice) + np.arange(len(choice))
     log_p, timing, gate = (
-        np.array([getattr(part, name) for part in parts])[choice, windows]
+        np.concatenate([getattr(part, name) for part in parts]).take(places)
         for name in ("log_p", "timing", "gate")
     )
     terms = tuple(

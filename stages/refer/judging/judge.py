@@ -29,9 +29,14 @@ _GEOMETRIC = tree.Place, tree.Motion, tree.During
 
 
 class Judge:
-    """Judges one sentence. `sightings` are the second look's scores, by noun and track."""
+    """Judges one sentence. `sightings` are the second look's scores, by noun and track.
 
-    def __init__(self, leaves: Leaves, sightings: Mapping[str, Array], site: OnSite) -> None:
+    With no `site`, it must be given no condition about the site or the clock.
+    """
+
+    def __init__(
+        self, leaves: Leaves, sightings: Mapping[str, Array], site: OnSite | None = None
+    ) -> None:
         self.leaves, self.scene, self._sightings = leaves, leaves.scene, sightings
         self._site = site
         self.unjudged: list[str] = []
@@ -61,9 +66,9 @@ class Judge:
     def _condition(self, node: Condition, target: Target, sign: int) -> Evidence:
         """The evidence for a condition (1), or for its opposite (-1)."""
         scene, leaves = self.scene, self.leaves
-        if reason := self._site.lacks(node):
+        if self._site and (reason := self._site.lacks(node)):
             return self._unjudged(node, reason)
-        if is_sited(node) and not any(map(self._site.lacks, tree.walk(node))):
+        if self._site and is_sited(node) and not any(map(self._site.lacks, tree.walk(node))):
             return Evidence.exact(self._site.logits(node, target.among, sign))
         match node:
             case tree.Not(condition):
@@ -115,6 +120,7 @@ class Judge:
                 logits = ranks.counted(scene, node, self.fits(target.so_far) > 0)
                 return measure(leaves, "count", logits, sign)
             case tree.During():
+                assert self._site
                 return Evidence.exact(sign * 10 * self._site.during(node, np.mean(scene.times, 0)))
             case tree.For() | tree.Always() | tree.Then():
                 return self._over_time(node, target, sign)

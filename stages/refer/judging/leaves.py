@@ -8,7 +8,6 @@ import numpy as np
 
 from stages.common.boxes import Array, groups
 from stages.common.kinds import Kind
-from stages.common.tracks.description import Description
 from stages.refer.judging import captions, questions
 from stages.refer.judging.actions import action
 from stages.refer.judging.captions import Bearer
@@ -59,11 +58,12 @@ class Leaves:
 
     Args:
         found: Whether each track came from a second look.
+        hasty: Whether to take the best that a review could say, in place of asking for one.
     """
 
-    def __init__(self, description: Description, weights: Weights, found: Array) -> None:
-        self.scene, self.looks, self.weights = Scene(description), Looks(description), weights
-        self.found = found
+    def __init__(self, looks: Looks, weights: Weights, found: Array, hasty: bool = False) -> None:
+        self.scene, self.looks, self.weights = Scene(looks.description), looks, weights
+        self.found, self.hasty = found, hasty
         self.motion = cache(lambda how: MOTIONS[how](self.scene))
 
     def noun(
@@ -169,10 +169,10 @@ class Leaves:
         wanted = kind_named(target.noun)
         vague = wanted and not wanted.coco and (wanted.abstract or "animal" in wanted.ancestors)
         if wanted and wanted.name != ANYTHING and not vague:
-            words = [word(wanted)] * len(tracks)
+            words = np.full(len(tracks), word(wanted))
         else:
-            words = [word(self.scene.kinds[track]) for track in tracks]
-        for name, rows in groups(np.array(words, str)).items():
+            words = self.scene.by_label(lambda _, kind: word(kind), str)[tracks]
+        for name, rows in groups(words).items():
             yield tracks[rows], name
 
     def _by_noun(

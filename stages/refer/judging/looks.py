@@ -11,9 +11,9 @@ from stages.common.models.encoders import (
     SIGLIP_SCALE,
     SIGLIP_WIDTH,
     embed_captions,
-    unit,
+    to_bytes,
 )
-from stages.common.models.kind_space import log_sum
+from stages.common.models.kind_space import kind_space, log_sum
 from stages.common.models.vocabulary import photo_of
 from stages.common.tracks.colours import COLOURS, ZONES, unpack_colours
 from stages.common.tracks.description import EMBEDDING, Description
@@ -37,45 +37,84 @@ _NO_RIVALS = {
 
 
 class Looks:
-    """Questions are about some `tracks`, by their rows. All of them must be `seen`."""
+    """Questions are about some `tracks`, by their rows. All of them must be `seen`.
 
-    def __init__(self, description: Description) -> None:
-        self._description, views = description, description.views
-        self.owners = description.track_ids.searchsorted(views["track_id"].to_numpy())
+    Args:
+        known: The values of some of its cached properties, which a search's index keeps.
+    """
+
+    def __init__(self, description: Description, **known: Array) -> None:
+        self.description = description
+        vars(self).update(known)
+
+    @cached_property
+    def owners(self) -> Array:
         """Each view's track."""
-        self.frames = views["frame"].to_numpy()
-        self._weights = np.minimum(views["clarity"].to_numpy(), _CLEAR_PIXELS) + 1
-        self._stored = np.flatnonzero(views[EMBEDDING].is_valid().to_numpy())
-        self.seen = np.isin(np.arange(len(description.tracks)), self.owners[self._stored])
-        self.clarity = np.zeros(len(self.seen))
+        ids = self.description.views["track_id"].to_numpy()
+        return self.description.track_ids.searchsorted(ids)
+
+    @cached_property
+    def frames(self) -> Array:
+        return self.description.views["frame"].to_numpy()
+
+    @cached_property
+    def _weights(self) -> Array:
+        return np.minimum(self.description.views["clarity"].to_numpy(), _CLEAR_PIXELS) + 1
+
+    @cached_property
+    def _stored(self) -> Array:
+        return np.flatnonzero(self.description.views[EMBEDDING].is_valid().to_numpy())
+
+    @cached_property
+    def seen(self) -> Array:
+        return np.isin(np.arange(len(self.description.tracks)), self.owners[self._stored])
+
+    @cached_property
+    def clarity(self) -> Array:
         """From 0 to 1: how far a track's best picture can be trusted, by its size."""
-        np.maximum.at(self.clarity, self.owners, np.sqrt(areas(boxes_of(views))) / _CLEAR_PIXELS)
-        self.clarity = self.clarity.clip(0, 1)
+        clarity, sides = np.zeros(len(self.seen)), np.sqrt(areas(boxes_of(self.description.views)))
+        np.maximum.at(clarity, self.owners, sides / _CLEAR_PIXELS)
+        return clarity.clip(0, 1)
+
+    @cached_property
+    def codes(self) -> Array:
+        """The mean embedding of each track's best views, as signed bytes."""
+        sums, rows = np.zeros((len(self.seen), SIGLIP_WIDTH), np.float32), self._stored
+        for part in np.array_split(rows, len(rows) // 1024 + 1):
+            weighted = self._weights[part, None] * self.description.embeddings(part)
+            np.add.at(sums, self.owners[part], weighted)
+        return to_bytes(sums)
 
     @cached_property
     def pooled(self) -> Array:
-        """The mean embedding of each track's best views."""
-        sums, rows = np.zeros((len(self.seen), SIGLIP_WIDTH), np.float32), self._stored
-        for part in np.array_split(rows, len(rows) // 1024 + 1):
-            weighted = self._weights[part, None] * self._description.embeddings(part)
-            np.add.at(sums, self.owners[part], weighted)
-        return unit(sums)
+        """The same, of unit length."""
+        pooled = self.codes.astype(np.float32)
+        pooled *= 1 / np.sqrt(np.vecdot(pooled, pooled) + 1e-9)[:, None]
+        return pooled
+
+    def of(self, tracks: Array) -> Array:
+        """The embeddings of some tracks, in ascending order. All of them need no copy."""
+        return self.pooled if len(tracks) == len(self.seen) else self.pooled[tracks]
 
     @cached_property
-    def _colours(self) -> Array:
+    def kind_sums(self) -> Array:
+        return kind_space().block_sums(self.pooled)
+
+    @cached_property
+    def colours(self) -> Array:
         sums = np.zeros((len(self.seen), len(ZONES), len(COLOURS)), np.float32)
-        shares = unpack_colours(self._description.views["colours"])
+        shares = unpack_colours(self.description.views["colours"])
         np.add.at(sums, self.owners, self._weights[:, None, None] * shares)
-        return sums / np.maximum(sums.sum(2, keepdims=True), 1e-9)
+        return (sums / np.maximum(sums.sum(2, keepdims=True), 1e-9)).astype(np.float16)
 
     def logits(self, tracks: Array, captions: Sequence[str]) -> Array:
-        return caption_logits(self.pooled[tracks], captions)
+        return caption_logits(self.of(tracks), captions)
 
     def contrast(
         self, tracks: Array, caption: str, plain: str, rivals: Sequence[str] = ()
     ) -> Features:
         """A caption against a plainer one, against its rivals, and against the other tracks."""
-        found = margins(self.pooled[tracks], caption, plain, rivals)
+        found = margins(self.of(tracks), caption, plain, rivals)
         return self.trusted(tracks, found | {"standing": standing(found["gain"])})
 
     def trusted(self, tracks: Array, found: Features) -> Features:
@@ -92,7 +131,7 @@ class Looks:
         beside = np.isin(COLOURS, named) & rivals
         each = self.logits(tracks, bearer.colour_captions())
         lead = each[:, wanted].max(1) - each[:, rivals & ~beside].max(1)
-        shares = self._colours[tracks, list(ZONES).index(bearer.zone)]
+        shares = self.colours[tracks, list(ZONES).index(bearer.zone)].astype(np.float32)
         share = np.sqrt(shares[:, wanted].sum(1) + shares[:, ~wanted & ~rivals].sum(1) / 2)
         share *= np.sqrt(1 + beside.sum())
         neutral = hue in ("black", "white", "grey", "silver", "light", "dark")
@@ -102,7 +141,7 @@ class Looks:
             "standing": standing(lead),
         }
         if bearer.part and not bearer.is_garment:
-            own = margins(self.pooled[tracks], bearer.caption(hue), bearer.caption())
+            own = margins(self.of(tracks), bearer.caption(hue), bearer.caption())
             found["own gain"] = own["gain"]
         found["neutral pixels" if neutral else "vivid pixels"] = 6 * (share - 0.4)
         flags = {hue: 1.0, "one of several": float(beside.any())}
@@ -115,20 +154,20 @@ class Looks:
             np.isin(self.owners, closely) | (np.isin(self.owners, tracks) & stored)
         )
         embeddings, fresh = np.zeros((len(rows), SIGLIP_WIDTH), np.float32), ~stored[rows]
-        embeddings[~fresh] = self._description.embeddings(rows[~fresh])
+        embeddings[~fresh] = self.description.embeddings(rows[~fresh])
         for part in (
             np.array_split(np.flatnonzero(fresh), fresh.sum() // 512 + 1) if fresh.any() else ()
         ):
             views, jpegs = (
-                self._description.views.take(rows[part]),
-                self._description.jpegs(rows[part]),
+                self.description.views.take(rows[part]),
+                self.description.jpegs(rows[part]),
             )
-            embeddings[part] = embed_views(self._description.folder, views, jpegs)
+            embeddings[part] = embed_views(self.description.folder, views, jpegs)
         return rows, embeddings
 
 
 def caption_logits(embeddings: Array, captions: Sequence[str]) -> Array:
-    return SIGLIP_SCALE * embeddings @ _embedded(tuple(captions)).T + SIGLIP_BIAS
+    return SIGLIP_SCALE * (embeddings @ _embedded(tuple(captions)).T) + SIGLIP_BIAS
 
 
 def margins(embeddings: Array, caption: str, plain: str, rivals: Sequence[str] = ()) -> Features:

@@ -81,7 +81,7 @@ def sequence(leaves: Leaves, steps: Sequence[Evidence], sign: int) -> Evidence:
 
 def facing_features(leaves: Leaves, asked: Array) -> Iterator[tuple[Array, Features]]:
     """Of the tracks that are asked about and have pictures: whether they show their backs."""
-    actors = np.array([captions.actor(kind) for kind in leaves.scene.kinds], object)
+    actors = leaves.scene.by_label(lambda _, kind: captions.actor(kind), object)
     actors[~np.isin(actors, list(captions.FACING))] = "object"
     for name, pair in captions.FACING.items():
         if len(tracks := np.flatnonzero(asked & leaves.looks.seen & (actors == name))):
@@ -102,7 +102,7 @@ def _gait(leaves: Leaves, target: Target) -> Array:
     That is all that tells, when the camera keeps pace with it before a far background.
     """
     scene, gait = leaves.scene, np.zeros(len(leaves.found))
-    actors = np.array([captions.actor(kind) for kind in scene.kinds], object)
+    actors = scene.by_label(lambda _, kind: captions.actor(kind), object)
     asked = scene.best(target.among) & leaves.looks.seen
     for actor in set(actors[asked]) - {"vehicle", "object"}:
         tracks = np.flatnonzero(asked & (actors == actor))

@@ -146,7 +146,7 @@ def _swaying(scene: Scene, axis: int) -> Array:
 
 def _arriving(scene: Scene, end: int) -> Array:
     """Just come into view (0), or about to leave it (1), and not with the footage itself."""
-    moment = scene.lifetimes[end][scene.owners]
+    moment = scene.lifetimes[scene.owners, end]
     inside = np.abs(moment - scene.extent[end]) - 0.3
     at_edge = edges(scene).max(1)[scene.shifted(len(scene) * (1 if end else -1))]
     soon = _ARRIVAL - np.abs(scene.times[end] - moment)
@@ -168,7 +168,7 @@ def _hidden(scene: Scene) -> Array:
 
 def _returning(scene: Scene) -> Array:
     """Seen again, or back on its way. A new track may be an old one's thing, if labelled alike."""
-    begins, ends = scene.lifetimes
+    begins, ends = scene.lifetimes.T
     first_gone = {kind.name: np.inf for kind in scene.kinds}
     for kind, end in zip(scene.kinds, ends, strict=True):
         first_gone[kind.name] = min(first_gone[kind.name], end)

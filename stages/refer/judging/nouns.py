@@ -1,11 +1,12 @@
 """Whether each track is of the kind that a noun names."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from stages.common.boxes import Array, areas
+from stages.common.boxes import Array
 from stages.common.kinds import Kind, children, kinds, senses
 from stages.common.models.encoders import SIGLIP_BIAS
 from stages.common.models.kind_space import kind_space, log_sum
@@ -43,21 +44,20 @@ def is_weapon(noun: str) -> bool:
 
 def covered(scene: Scene, noun: str) -> Array:
     """The tracks whose label says that they are one."""
-    wanted, labels = kind_named(noun), scene.description.labels
-    by_kind = [
-        noun == ANYTHING or (wanted is not None and wanted.name in k.ancestors) for k in scene.kinds
-    ]
-    by_word = [
-        (label or "").casefold().removesuffix("s") == noun.removesuffix("s") for label in labels
-    ]
-    return np.array(by_kind, bool) | np.array(by_word, bool)
+    wanted = kind_named(noun)
+
+    def is_one(label: str | None, kind: Kind) -> bool:
+        by_word = (label or "").casefold().removesuffix("s") == noun.removesuffix("s")
+        return by_word or noun == ANYTHING or (wanted is not None and wanted.name in kind.ancestors)
+
+    return scene.by_label(is_one)
 
 
 def broader(scene: Scene, noun: str) -> Array:
     """The tracks whose label leaves it open: a dog may be a poodle."""
     wanted = kind_named(noun)
     above = wanted.ancestors - {ANYTHING, wanted.name} if wanted else frozenset()
-    return np.array([kind.name in above for kind in scene.kinds], bool)
+    return scene.by_label(lambda _, kind: kind.name in above)
 
 
 def noun_cases(
@@ -82,7 +82,7 @@ def noun_cases(
         leaf = "sex" if wanted.name in ("man", "woman", "male", "female") else "sort"
         leaf = "sort of person" if leaf == "sort" and wanted.coco == "person" else leaf
         yield NounCase(leaf, tracks, _solidity(scene, tracks) | _sort(looks, tracks, wanted, leaf))
-    unknown = np.array([kind.name == ANYTHING for kind in scene.kinds], bool)
+    unknown = scene.by_label(lambda _, kind: kind.name == ANYTHING)
     rest = (
         among
         & looks.seen
@@ -106,31 +106,24 @@ def noun_cases(
 
 
 def _solidity(scene: Scene, tracks: Array) -> Features:
-    """What tells a real thing's track from a detector's slip."""
-    facts, (begins, ends) = scene.description.facts, scene.lifetimes
-    scores = scene.mean(np.nan_to_num(scene.description.window_table["score"].to_numpy(), nan=1))
-    size = np.sqrt(scene.best(areas(scene.boxes)) / scene.size.prod())
-    features = {
-        "score": 4 * (scores.clip(0, 1) - 0.9) * ("vocabulary" in facts),
-        "seconds": np.log((ends - begins).clip(0.1, 3) / 3),
-        "size": np.log(size.clip(0.02, 0.4) / 0.15),
-    }
-    return {name: values[tracks] for name, values in features.items()}
+    return dict(zip(("score", "seconds", "size"), scene.solidity[tracks].T, strict=True))
 
 
 def _odds(looks: Looks, tracks: Array, noun: str) -> Array:
     """The log-odds of a noun and all its sorts, against every other kind."""
-    space, wanted, odds = kind_space(), kind_named(noun), []
+    sums = kind_space().log_sums(looks.of(tracks), looks.kind_sums[tracks], _sides(noun))
+    own = looks.logits(tracks, [noun_caption(noun)])[:, 0] - SIGLIP_BIAS
+    return np.logaddexp(sums[:, 0], own) - sums[:, 1]
+
+
+@cache
+def _sides(noun: str) -> Array:
+    """The kinds that are sorts of a noun, and those that are its rivals."""
+    space, wanted = kind_space(), kind_named(noun)
     inside = space.below(wanted) if wanted else np.zeros(len(space.kinds), bool)
     # What it is a sort of, and what it may be as well, are no rivals.
     beside = [wanted is not None and _compatible(wanted, kind) for kind in space.kinds]
-    for part in np.array_split(tracks, len(tracks) // 512 + 1):
-        logits = space.logits(looks.pooled[part])
-        own = np.column_stack(
-            [logits[:, inside], looks.logits(part, [noun_caption(noun)]) - SIGLIP_BIAS]
-        )
-        odds.append(log_sum(own) - log_sum(logits[:, ~inside & ~np.array(beside)]))
-    return np.concatenate(odds)
+    return np.stack([inside, ~inside & ~np.array(beside)])
 
 
 def _compatible(wanted: Kind, kind: Kind) -> bool:
@@ -163,7 +156,7 @@ def _sort(looks: Looks, tracks: Array, wanted: Kind, leaf: str) -> Features:
         if k not in own and k.name not in wanted.ancestors and _is_rival(wanted, k)
     ]
     best = log_sum(looks.logits(tracks, [kind.caption for kind in own]))
-    found = margins(looks.pooled[tracks], wanted.caption, whole.caption)
+    found = margins(looks.of(tracks), wanted.caption, whole.caption)
     found["standing"] = standing(found["gain"])
     if rivals:
         found |= against(best, looks.logits(tracks, [kind.caption for kind in rivals]))
@@ -182,11 +175,10 @@ def _sorts(kind: Kind) -> list[Kind]:
 
 def _kinship(scene: Scene, tracks: Array, wanted: Kind | None, sighted: Array) -> Features:
     branches = set(_BRANCHES) & (wanted.ancestors if wanted else set())
-    own = [scene.kinds[track] for track in tracks]
     features = {
-        "akin": np.array([bool(branches & kind.ancestors) for kind in own], float),
+        "akin": scene.by_label(lambda _, kind: bool(branches & kind.ancestors), float)[tracks],
         "unnamed": (scene.description.labels[tracks] == UNNAMED).astype(float),
-        "a person": np.array([kind.coco == "person" for kind in own], float),
+        "a person": scene.by_label(lambda _, kind: kind.coco == "person", float)[tracks],
         "unknown noun": np.full(len(tracks), float(wanted is None)),
     }
     if sighted[tracks].all():

@@ -19,11 +19,23 @@ class Pairs:
     def __init__(self, scene: Scene, a: Array, b: Array) -> None:
         self.scene, self.a, self.b = scene, a, b
         self.boxes, self.marks = scene.boxes[a], scene.boxes[b]
-        self.offset = centres(self.boxes) - centres(self.marks)
-        self.reach = np.maximum(sizes(self.boxes) + sizes(self.marks), 2) / 2
+
+    @cached_property
+    def offset(self) -> Array:
+        return centres(self.boxes) - centres(self.marks)
+
+    @cached_property
+    def reach(self) -> Array:
         """The offsets at which the two boxes just touch."""
-        self.depths = scene.motion.position[[a, b], 2]
-        self.heights = scene.heights[[a, b]]
+        return np.maximum(sizes(self.boxes) + sizes(self.marks), 2) / 2
+
+    @cached_property
+    def depths(self) -> Array:
+        return self.scene.motion.position[[self.a, self.b], 2]
+
+    @cached_property
+    def heights(self) -> Array:
+        return self.scene.heights[[self.a, self.b]]
 
     @cached_property
     def deeper(self) -> Array:
@@ -54,13 +66,12 @@ class Pairs:
 def pairs_of(scene: Scene, fits: Array, landmarks: Array) -> Iterator[Pairs]:
     marks = np.flatnonzero(landmarks)
     marks = marks[np.argsort(scene.slots[marks], kind="stable")]
-    starts, stops = (
-        np.searchsorted(scene.slots[marks], scene.slots, side) for side in ("left", "right")
-    )
-    counts = (stops - starts) * fits
-    for part in np.array_split(np.arange(len(fits)), counts.sum() // _PAIRS_AT_ONCE + 1):
-        a = np.repeat(part, counts[part])
-        b = marks[starts[a] + np.arange(len(a)) - np.searchsorted(a, a)]
+    own, slots = np.flatnonzero(fits), scene.slots[marks]
+    starts, stops = (slots.searchsorted(scene.slots[own], side) for side in ("left", "right"))
+    counts = stops - starts
+    for part in np.array_split(np.arange(len(own)), counts.sum() // _PAIRS_AT_ONCE + 1):
+        a, skips = own[part].repeat(counts[part]), stops[part] - counts[part].cumsum()
+        b = marks[np.arange(len(a)) + skips.repeat(counts[part])]
         others = scene.owners[a] != scene.owners[b]
         yield Pairs(scene, a[others], b[others])
 

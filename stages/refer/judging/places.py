@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stages.common.boxes import Array, areas
+from stages.common.boxes import Array
 from stages.refer.judging.scene import Scene
 from stages.refer.language.tree import Where
 
@@ -32,7 +32,7 @@ def _ahead(scene: Scene) -> Array:
 
 def _near(scene: Scene) -> Array:
     """A near thing fills over a hundredth of the picture."""
-    return 4 * np.log(np.sqrt(areas(scene.boxes) / scene.size.prod()) / 0.1 + 1e-3)
+    return 4 * np.log(scene.sides / 0.1 + 1e-3)
 
 
 def _corner(scene: Scene, right: bool | Array, bottom: bool | Array) -> Array:

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from stages.common.boxes import Array, areas
 from stages.refer.judging.evidence import SURE
@@ -90,6 +88,9 @@ def counted(scene: Scene, count: Count, fits: Array) -> Array:
     """In a group of that size, of those that fit: in view at once, or keeping together."""
     group = np.unique(scene.slots, return_inverse=True)[1]
     if count.together:
+        from scipy.sparse import coo_array  # Importing it takes a third of a second.
+        from scipy.sparse.csgraph import connected_components
+
         links = [(p.a[near := together(p) > 0], p.b[near]) for p in pairs_of(scene, fits, fits)]
         a, b = np.concatenate(links, 1)
         graph = coo_array((np.ones(len(a)), (a, b)), shape=(len(scene), len(scene)))

@@ -46,11 +46,12 @@ def review(
     if not plan:
         return tracks, {}
     pairs = [(a.question.text, view) for own in plan.values() for a in own for view in a.views]
-    answers = dict(zip(pairs, _answers(leaves, pairs).tolist(), strict=True))
+    answers = dict(zip(pairs, _answers(leaves, pairs).tolist(), strict=True)) if pairs else {}
     features, (means, worst) = {"chance": chances[tracks]}, np.zeros((2, len(tracks)))
     for row, own in enumerate(plan.values()):
         for question, sign, views in own:
-            answer = np.mean([np.clip(sign * answers[question.text, v], -5, 3) for v in views])
+            said = [sign * answers[question.text, view] for view in views]
+            answer = np.clip(said or np.inf, -5, 3).mean()  # In haste, no picture is shown.
             for name, value in {question.topic: answer, f"asked {question.topic}": 1}.items():
                 features.setdefault(name, np.zeros(len(tracks)))[row] += value
             means[row] += answer / len(own)
@@ -80,7 +81,7 @@ def _plan(
         for track, asked in wishes.items():
             granted = [each._replace(views=each.views[:count]) for each in asked]
             more = shown.union(*(each.views for each in granted))
-            if {each.question.topic for each in asked} - _SETTLED and len(more) <= _PICTURES:
+            if asked and len(more) <= _PICTURES:
                 plan[track], shown = granted, more
     return plan
 
@@ -88,6 +89,10 @@ def _plan(
 def _asked(leaves: Leaves, evidence: Evidence, track: int, peak: int) -> list[Asked]:
     terms = (term for term in evidence.terms if term.rows[peak] >= 0)
     questions = {q.text: (q, term.sign) for term in terms for q in term.questions}.values()
+    if not {question.topic for question, _ in questions} - _SETTLED:
+        return []
+    if leaves.hasty:
+        return [Asked(question, sign, []) for question, sign in questions]
     timings = [q.timing for q, sign in questions if q.timing is not None and sign > 0]
     usual = _views(leaves, track, timings[0] if timings else None)
     return [

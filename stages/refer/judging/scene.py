@@ -1,12 +1,14 @@
 """The geometry of a video's tracks, whatever the sentence. Each array has a row for each window."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from stages.common.boxes import Array, centres
-from stages.common.kinds import kind_of
+from stages.common.boxes import Array
+from stages.common.kinds import Kind, kind_of
 from stages.common.tracks.description import Description
+from stages.common.tracks.motion import Motion
 from stages.common.tracks.track_boxes import focal_length
 from stages.common.tracks.windows import window_frames
 
@@ -17,21 +19,31 @@ _FIXED, _SHAKY = 0.004, 0.1
 class Scene:
     def __init__(self, description: Description) -> None:
         self.description, self.windows = description, description.windows
-        self.motion, self.boxes, self.size = description.motion, description.boxes, description.size
+        self.boxes, self.size = description.boxes, description.size
         self.rate, self.focal = description.source.rate, focal_length(self.size)
         self.owners = self.windows.tracks
         """Each window's row among the tracks."""
         self.starts = np.flatnonzero(np.diff(self.owners, prepend=-1))
         """Each track's first window."""
-        self.kinds = [kind_of(label) for label in description.labels]
+        labels = description.tracks["label"].combine_chunks().dictionary_encode("encode")
+        self._labels = [(label, kind_of(label)) for label in labels.dictionary.to_pylist()]
+        self._label_of = labels.indices.to_numpy()
+        self.kinds = self.by_label(lambda _, kind: kind, object)
         """What each track's label means."""
-        self.across, self.down = (centres(self.boxes) / self.size).T
+        x1, y1, x2, y2 = self.boxes.T
+        self.across, self.down = (x1 + x2) / (2 * self.size[0]), (y1 + y2) / (2 * self.size[1])
         """The box's centre, as a share of the picture's width and height."""
+        self.sides = np.sqrt(((x2 - x1) * (y2 - y1)).clip(0) / self.size.prod())
+        """The root of its share of the picture's area."""
         self.slots = self.windows.firsts // window_frames(self.rate)
         """Windows of one slot are at one time."""
 
     def __len__(self) -> int:
         return len(self.windows)
+
+    @property
+    def motion(self) -> Motion:
+        return self.description.motion
 
     @cached_property
     def times(self) -> tuple[Array, Array]:
@@ -56,12 +68,34 @@ class Scene:
         return start / self.rate, float(self.times[1].max(initial=stop / self.rate))
 
     @cached_property
-    def lifetimes(self) -> tuple[Array, Array]:
-        """The seconds at which each track begins and ends."""
-        return self.times[0][self.starts], self.best(self.times[1])
+    def lifetimes(self) -> Array:
+        """(tracks, 2): the seconds at which each begins and ends."""
+        return np.column_stack([self.times[0][self.starts], self.best(self.times[1])])
+
+    @cached_property
+    def solidity(self) -> Array:
+        """(tracks, 3): its score, its length and its size tell a thing from a detector's slip."""
+        scores = self.mean(np.nan_to_num(self.description.window_table["score"].to_numpy(), nan=1))
+        return np.column_stack(
+            [
+                4 * (scores.clip(0, 1) - 0.9) * ("vocabulary" in self.description.facts),
+                np.log(np.diff(self.lifetimes).clip(0.1, 3) / 3),
+                np.log(self.best(self.sides).clip(0.02, 0.4) / 0.15),
+            ]
+        )
+
+    @cached_property
+    def salience(self) -> Array:
+        """People speak of what is large, and long in view."""
+        windows = max(np.ptp(self.extent) * self.rate / window_frames(self.rate), 1)
+        return np.log(self.total(self.sides) / windows + 0.002)
+
+    def by_label(self, value: Callable[[str | None, Kind], object], dtype: type = bool) -> Array:
+        """For each track, a function of its label and what that means."""
+        return np.array([value(*each) for each in self._labels], dtype)[self._label_of]
 
     def of_kind(self, name: str) -> Array:
-        return np.array([name in kind.ancestors for kind in self.kinds], bool)[self.owners]
+        return self.by_label(lambda _, kind: name in kind.ancestors)[self.owners]
 
     @cached_property
     def vehicles(self) -> Array:
@@ -70,11 +104,11 @@ class Scene:
     @cached_property
     def heights(self) -> Array:
         """The usual height of each one's kind, in metres."""
-        return np.array([kind.height for kind in self.kinds])[self.owners]
+        return self.by_label(lambda _, kind: kind.height, float)[self.owners]
 
     @cached_property
     def mobile(self) -> Array:
-        return np.array([kind.moves for kind in self.kinds], bool)[self.owners]
+        return self.by_label(lambda _, kind: kind.moves)[self.owners]
 
     @cached_property
     def in_traffic(self) -> Array:
@@ -104,11 +138,12 @@ class Scene:
         return np.maximum.reduceat(values, self.starts)
 
     def total(self, values: Array) -> Array:
-        return np.bincount(self.owners, values, len(self.starts))
+        return np.add.reduceat(values, self.starts, dtype=float)
 
     def mean(self, values: Array, weights: Array | None = None) -> Array:
         """For each track, the weighted mean; 0 where nothing has weight."""
-        weights = np.ones(len(self)) if weights is None else weights
+        if weights is None:
+            return self.total(values) / np.diff(self.starts, append=len(self))
         return self.total(values * weights) / np.maximum(self.total(weights), 1e-9)
 
     def best_so_far(self, values: Array) -> Array:

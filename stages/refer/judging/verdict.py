@@ -4,16 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stages.common.boxes import Array, iou
+from stages.common.boxes import Array, areas
 from stages.common.tracks.windows import smooth_logits
 from stages.refer.judging.contest import verdict_features
 from stages.refer.judging.evidence import SURE, Evidence, Features, weigh
 from stages.refer.judging.leaves import Leaves
+from stages.refer.judging.pairs import pairs_of
 from stages.refer.judging.review import review
 from stages.refer.judging.scene import Scene
 from stages.refer.language.tree import Subject
 
-_HOPELESS = -5.0
+HOPELESS = -5.0
 _CARRIED = ("own", "weakest", "crowd", "doubt", "parts", "salience")
 """The verdict's features that the review weighs again: a yes counts for less against them."""
 _SCRAP_SECONDS = 0.2
@@ -41,10 +42,11 @@ def decide(leaves: Leaves, subject: Subject, evidence: Evidence) -> Verdict:
     gate = smooth_logits(windows, evidence.gate.clip(-SURE, SURE))
     own = smooth_logits(windows, evidence.logits)
     merit = own + np.minimum(timing, 0) / 100 - 100 * (gate < 0)
-    peaks = np.lexsort([-merit, scene.owners])[scene.starts]
+    tops = np.flatnonzero(merit == scene.best(merit)[scene.owners])
+    peaks = tops[tops.searchsorted(scene.starts)]
     odds = own[peaks]
-    candidates = np.flatnonzero((gate[peaks] >= 0) & (odds > _HOPELESS) & ~_scraps(scene))
-    chances, steps = np.minimum(odds, _HOPELESS), {}
+    candidates = np.flatnonzero((gate[peaks] >= 0) & (odds > HOPELESS) & ~_scraps(scene))
+    chances, steps = np.minimum(odds, HOPELESS), {}
     if len(candidates):
         features = verdict_features(leaves, subject, evidence, odds, peaks, candidates)
         chances[candidates] = weigh(leaves.weights, "verdict", features)
@@ -68,7 +70,7 @@ def decide(leaves: Leaves, subject: Subject, evidence: Evidence) -> Verdict:
 
 def _scraps(scene: Scene) -> Array:
     """A detector's tracks of a moment, in footage that is long and quick enough to show more."""
-    (begins, ends), (start, end) = scene.lifetimes, scene.extent
+    (begins, ends), (start, end) = scene.lifetimes.T, scene.extent
     frame = scene.step / scene.rate
     guessed = "frames" in scene.description.facts and scene.description.source.fps is not None
     return (ends - begins < max(_SCRAP_SECONDS, 1.5 * frame)) & (
@@ -78,22 +80,18 @@ def _scraps(scene: Scene) -> Array:
 
 def _without_doubles(scene: Scene, chances: Array) -> Array:
     """Of two matches that share their boxes for most of one's life, the likelier stands."""
-    rows = np.flatnonzero((chances > 0)[scene.owners])
-    shared: dict[tuple[int, int], int] = {}
-    rows = rows[np.argsort(scene.slots[rows], kind="stable")]
-    for same_time in np.split(rows, np.flatnonzero(np.diff(scene.slots[rows])) + 1):
-        if len(same_time) > 1:
-            a, b = np.nonzero(
-                np.triu(iou(scene.boxes[same_time], scene.boxes[same_time]) > _SAME_BOX, 1)
-            )
-            for pair in zip(
-                scene.owners[same_time[a]].tolist(),
-                scene.owners[same_time[b]].tolist(),
-                strict=True,
-            ):
-                shared[pair] = shared.get(pair, 0) + 1
-    lengths, chances = scene.total(np.ones(len(scene))), chances.copy()
-    for pair, count in shared.items() if "vocabulary" in scene.description.facts else ():
+    if "vocabulary" not in scene.description.facts:
+        return chances
+    matched, lengths = (chances > 0)[scene.owners], scene.total(np.ones(len(scene)))
+    keys = [np.empty(0, int)]
+    for pairs in pairs_of(scene, matched, matched):
+        shared = pairs.shared
+        union = areas(pairs.boxes) + areas(pairs.marks) - shared
+        same = (pairs.a < pairs.b) & (shared > _SAME_BOX * union)
+        keys.append(scene.owners[pairs.a[same]] * len(chances) + scene.owners[pairs.b[same]])
+    chances = chances.copy()
+    for key, count in zip(*np.unique(np.concatenate(keys), return_counts=True), strict=True):
+        pair = divmod(key, len(chances))
         weaker, stronger = sorted(pair, key=lambda track: (lengths[track], chances[track]))
         if count > 0.6 * lengths[weaker] and chances[stronger] > 0:
             chances[weaker] = -1.0
