@@ -45,10 +45,10 @@ class Bench:
             raise Absent(path)
         return path
 
-    def rmot(self, *arguments: object, to: str | Path) -> Path:
+    def rmot(self, *arguments: object, to: str | Path, **environment: str) -> Path:
         """Run a command whose `-o` is `to`, under WORK. Rows that name the same file share it."""
         output = self.work / to
-        self._run([RMOT, *arguments, "-o", output], output)
+        self._run([RMOT, *arguments, "-o", output], output, **environment)
         return output
 
     def evaluate(self, artifacts: Iterable[Path], truth: Path, *options: str) -> Figures:

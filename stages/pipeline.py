@@ -18,6 +18,8 @@ from stages.track import TrackSettings, check_tracker, track
 if TYPE_CHECKING:
     from stages.lift import LiftSettings
 
+KEY_INTERVAL_3D = 0.1
+"""Seconds. Optical flow carries boxes badly when a camera that is held or worn turns."""
 LONG_SECONDS = 180
 """Past this, each match gets a clip, and the whole video is not drawn."""
 
@@ -29,7 +31,7 @@ class RunSettings:
     refer: ReferSettings = field(default_factory=ReferSettings)
     """With no sentence, everything is tracked and nothing referred."""
     lift: "LiftSettings | None" = None
-    """With these, the video is segmented, lifted and tracked in 3D."""
+    """With these, the video is lifted and tracked in 3D."""
     render: bool = True
     site: Site | None = None
     """By default, the `site.toml` that lies with each video."""
@@ -52,7 +54,9 @@ def run(video: Path, folder: Path, settings: RunSettings) -> Path:
         _settle_site(video, folder, settings)
         boxes = detect(video, folder / "detections.parquet", settings.detect)
         if settings.lift:
-            boxes = _lift(boxes, folder, settings.lift)
+            from stages.lift import lift
+
+            boxes = lift(boxes, folder / "lifted.parquet", settings.lift)
         answer = tracks = track(boxes, folder / "tracks.parquet", settings.track)
         if settings.lift:
             from stages.inventory import InventorySettings, inventory
@@ -77,14 +81,6 @@ def _settle_site(video: Path, folder: Path, settings: RunSettings) -> None:
 def pictures_folder(answer: Path) -> Path:
     """Where the thumbnails and clips of an answer's matches are."""
     return answer.with_suffix(".matches")
-
-
-def _lift(detections: Path, folder: Path, settings: "LiftSettings") -> Path:
-    from stages.lift import lift
-    from stages.segment import SegmentSettings, segment
-
-    masks = segment(detections, folder / "masks.parquet", SegmentSettings())
-    return lift(masks, folder / "lifted.parquet", settings)
 
 
 def is_long(answer: Artifact) -> bool:

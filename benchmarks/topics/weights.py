@@ -1,4 +1,7 @@
-"""Make again what rmot ships that was fitted to data. These rows write into `stages/`."""
+"""Make again what rmot ships that was fitted to data. These rows write into `stages/`.
+
+Each builds on those before it.
+"""
 
 import json
 import shutil
@@ -9,6 +12,8 @@ from benchmarks.everyday import HELD_OUT, LABELS, run_clip
 from benchmarks.refer_kitti import KITTI_TEST, V1, V2, permatrack
 
 ON_REQUEST = True
+_ALONE = {"OMP_NUM_THREADS": "1"}
+"""On several threads the order of sums varies, and with it the weights."""
 TRAINING_VIDEOS = [video for number in range(21) if (video := f"{number:04}") not in KITTI_TEST]
 
 
@@ -17,7 +22,9 @@ def referrer(bench: Bench) -> None:
     datasets = bench.find(V1), bench.find(V2)
     tracks = [f"--tracks={permatrack(bench, video)}" for video in TRAINING_VIDEOS]
     options = ("--design", "attributes", *tracks)
-    trained = bench.rmot("train", "refer", *datasets, *options, to="weights/kitti.safetensors")
+    trained = bench.rmot(
+        "train", "refer", *datasets, *options, to="weights/kitti.safetensors", **_ALONE
+    )
     if not bench.dry_run:
         shutil.copyfile(trained, ROOT / "stages/refer/attributes/weights/kitti.safetensors")
 
@@ -50,13 +57,13 @@ def trackers(bench: Bench) -> None:
     for path in (*boxes, "dancetrack/val", "camera-motion"):
         bench.find(path)
     folder = ROOT / "stages/track/weights"
-    bench.rmot("train", "kalman", *datasets, "--force", to=folder / "kalman.safetensors")
-    bench.python("train_tracker", bench.data, folder / "offline.safetensors")
+    bench.rmot("train", "kalman", *datasets, "--force", to=folder / "kalman.safetensors", **_ALONE)
+    bench.python("train_tracker", bench.data, folder / "offline.safetensors", **_ALONE)
 
 
 ROWS = {
-    "referrer": referrer,
-    "judge": judge,
-    "trackers": trackers,
     "detr-ceilings": lambda bench: bench.python("detr_ceilings", bench.data),
+    "trackers": trackers,
+    "judge": judge,
+    "referrer": referrer,
 }

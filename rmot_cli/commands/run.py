@@ -22,7 +22,7 @@ def run(
     queries: options.QueriesFile = None,
     site: options.SiteFile = None,
     explain: options.Explain = False,
-    three_d: Annotated[bool, Option("--3d", help="Segment, lift and track in 3D.")] = False,
+    three_d: Annotated[bool, Option("--3d", help="Lift and track in 3D.")] = False,
     classes: options.Classes = None,
     model: options.DetectorName = None,
     tracker: Annotated[str | None, Option(help="See `rmot track --help`.")] = None,
@@ -51,6 +51,7 @@ def run(
     from stages.common.site import read_site
     from stages.detect import DetectSettings
     from stages.lift import LiftSettings
+    from stages.pipeline import KEY_INTERVAL_3D
     from stages.refer import ReferSettings
     from stages.track import TrackSettings
 
@@ -75,6 +76,8 @@ def run(
     if geometry and not three_d:
         raise UsageError(f"--{next(iter(geometry))} is for 3D. Add --3d.")
     lifting = LiftSettings(**geometry) if three_d else None
+    if three_d:
+        typed.setdefault("key_interval", KEY_INTERVAL_3D)
     settings = RunSettings(
         DetectSettings(**typed),
         TrackSettings(tracker=tracker),

@@ -35,7 +35,7 @@ from stages.common.tracks.windows import context_frames
 from stages.describe.motion import measure_motion
 
 STRETCH_BOXES = 50_000
-_OPTIONAL = ("name", "x", "y", "z", "map_id", "interpolated", CROP.name)
+_OPTIONAL = ("name", "x", "y", "z", "map_id", "interpolated", "blurred", CROP.name)
 _WORLD = {"world_x": "x", "world_y": "y", "world_z": "z", "map_id": "map_id"}
 _PICTURES_AT_ONCE = 512
 

@@ -10,15 +10,15 @@ from stages.lift.settings import LiftSettings
 
 __all__ = ["LiftSettings", "lift"]
 
-VERSION = 2
+VERSION = 3
 _CHUNK_ROWS = 2048
 
 
 def lift(boxes: Path, output: Path, settings: LiftSettings | None = None) -> Path:
     """Give masks or detections a position, a direction, a map id and some points.
 
-    The sidecars `cameras` and `cloud` hold the camera's path and the scene. The fact `units` is
-    "metres" or "arbitrary".
+    The sidecars `cameras`, `cloud` and `surface` hold the camera's path and the scene. The fact
+    `units` is "metres" or "arbitrary".
     """
     settings = settings or LiftSettings()
     parent = Artifact.open(boxes, "masks", "detections")
@@ -31,7 +31,8 @@ def lift(boxes: Path, output: Path, settings: LiftSettings | None = None) -> Pat
         return output
     from stages.lift.build import build_scene
 
-    scene, sidecars, facts = build_scene(parent, output.parent, settings)
+    scene, blurred, sidecars, facts = build_scene(parent, output.parent, settings)
     chunks = parent.chunks(rows=_CHUNK_ROWS)
-    tables = map(scene.lift, progress(chunks, "Placing boxes", parent.rows // _CHUNK_ROWS + 2))
+    chunks = progress(chunks, "Placing boxes", parent.rows // _CHUNK_ROWS + 2)
+    tables = (scene.lift(chunk, blurred) for chunk in chunks)
     return job.write(tables, facts=facts, sidecars=sidecars)

@@ -15,6 +15,8 @@ from stages.common.media import Video, video_of
 from stages.common.media.cameras import Cameras, pycolmap
 from stages.common.progress import log
 from stages.common.tables.part import frame_range
+from stages.lift.blur import blurred_frames
+from stages.lift.cloud import cloud, surface
 from stages.lift.depth import DepthMaps, ModelDepth, SensorDepth
 from stages.lift.estimate import Estimator
 from stages.lift.lenses import read_lens, rescaled
@@ -24,13 +26,14 @@ from stages.lift.point_maps import read_point_maps
 from stages.lift.recorded import Clock, kinect_lenses, read_poses
 from stages.lift.scale import scaled_by_depth, scaled_by_length
 from stages.lift.settings import LiftSettings
+from stages.lift.store import Store
 from stages.lift.world import World
 
 
 def build_scene(
     parent: Artifact, folder: Path, settings: LiftSettings
-) -> tuple[Scene, dict[str, Tables], Facts]:
-    """The scene, its sidecars, and the facts about it."""
+) -> tuple[Scene, Array, dict[str, Tables], Facts]:
+    """The scene, its blurred frames, its sidecars, and the facts about it."""
     if threads := os.environ.get("OMP_NUM_THREADS"):
         cv2.setNumThreads(int(threads))
     video = video_of(parent.source)
@@ -58,7 +61,9 @@ def build_scene(
         "dense": bool(maps or settings.point_maps),
     }
     path = scene.cameras.to_table(video.times(scene.cameras.frames))
-    return scene, {"cameras": path, "cloud": scene.cloud(video)}, facts
+    blurred = blurred_frames(video, frames, Store(folder, "sharpness", video.source.pixels_key))
+    sidecars = {"cloud": cloud(scene, video), "surface": surface(scene, video, blurred)}
+    return scene, blurred, {"cameras": path, **sidecars}, facts
 
 
 def _geometry(

@@ -1,6 +1,5 @@
 """From boxes and masks to places in the world."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import Protocol
 
@@ -10,14 +9,11 @@ from pycocotools import mask as coco
 
 from schemas.tables import MASK, POINTS
 from stages.common.boxes import Array, boxes_of, centres, groups, sizes
-from stages.common.media import Video
 from stages.common.media.cameras import Cameras, rays
 
 POINTS_PER_BOX = 48
-_VOXEL = 0.01
-"""Of a map's usual depth: the cloud keeps one point in each cube of this side."""
-_CLOUD_SECONDS = 0.2
-"""The cloud takes the points of one frame in this time."""
+_TOO_NEAR = 0.1
+"""Of a frame's depth. What is triangulated so near to the camera is a false match."""
 
 
 class Surface(Protocol):
@@ -56,12 +52,13 @@ class Scene:
         shown = np.isfinite(pixels).all(1) & (ahead > 0.999 * np.linalg.norm(local, axis=1))
         return points[shown], pixels[shown]
 
-    def lift(self, table: pa.Table) -> pa.Table:
-        """The table's rows, with the columns of a lifted artifact."""
+    def lift(self, table: pa.Table, blurred: Array) -> pa.Table:
+        """The table's rows as a lifted artifact's. In `blurred` frames they get only directions."""
         if MASK.name not in table.column_names:
             table = table.append_column(MASK, pa.nulls(len(table), MASK.type))
         boxes, masks = boxes_of(table), table[MASK.name].to_pylist()
         indices = self.cameras.find(table["frame"].to_numpy())
+        unclear = np.isin(table["frame"].to_numpy(), blurred)
         numbers = np.full((len(table), 6), np.nan, np.float32)
         clouds: list[list[Array] | None] = [None] * len(table)
         for index, rows in groups(indices).items():
@@ -71,6 +68,8 @@ class Scene:
             directions = rays(lens, centres(boxes[rows])) @ self.cameras.rotations[index].T
             points, pixels = self.view(index)
             ranges = np.linalg.norm(points - centre, axis=1)
+            usable = (ranges > _TOO_NEAR * self.cameras.depths[index]) & ~unclear[rows[0]]
+            points, pixels, ranges = points[usable], pixels[usable], ranges[usable]
             for row, direction in zip(rows, directions, strict=True):
                 width = sizes(boxes[row]).max() / lens.mean_focal_length()
                 distance, own = _distance(boxes[row], masks[row], pixels, ranges, width)
@@ -83,27 +82,8 @@ class Scene:
             dict(zip(table.column_names, table.columns, strict=True))
             | dict(zip(names, columns, strict=True))
             | {"map_id": pa.array(map_ids, mask=indices < 0)}
-            | {POINTS.name: pa.array(clouds, POINTS.type)}
+            | {POINTS.name: pa.array(clouds, POINTS.type), "blurred": unclear}
         )
-
-    def cloud(self, video: Video) -> Iterator[pa.Table]:
-        """Yield the scene's points, thinned on a grid, with their colours in the video."""
-        yield _cloud_table(np.empty((0, 3)), np.empty((0, 3), np.uint8), 0)
-        cameras, frames = self.cameras, self.cameras.frames[self.keys]
-        maps = groups(cameras.map_ids)
-        sides = {key: _VOXEL * np.median(cameras.depths[rows]) for key, rows in maps.items()}
-        taken: dict[int, set[int]] = {key: set() for key in maps}
-        spaced = np.unique(frames // (_CLOUD_SECONDS * video.source.rate), return_index=True)[1]
-        for frame in video.frames(frames[spaced]):
-            index = int(np.searchsorted(cameras.frames, frame.number))
-            map_id, (points, pixels) = cameras.map_ids[index], self.view(index)
-            inside = np.flatnonzero(((pixels >= 0) & (pixels < frame.size)).all(1))
-            voxels = (points[inside] // sides[map_id]).astype(np.int64) @ [1, 2**21, 2**42]
-            cells = dict(zip(voxels.tolist(), inside, strict=True))
-            if new := [row for cell, row in cells.items() if cell not in taken[map_id]]:
-                taken[map_id].update(cells)
-                columns, rows = pixels[new].astype(int).T
-                yield _cloud_table(points[new], frame.image[rows, columns], map_id)
 
     def _points_of(self, key: int) -> Array:
         assert self.surface
@@ -132,8 +112,3 @@ def _distance(
     distance = np.quantile(ranges[inside], 0.4, weights=weights, method="inverted_cdf")
     own = inside[np.abs(ranges[inside] / distance - 1) < width / 2 + 0.02]
     return distance, own[:: len(own) // (POINTS_PER_BOX + 1) + 1][:POINTS_PER_BOX]
-
-
-def _cloud_table(points: Array, colours: Array, map_id: int) -> pa.Table:
-    columns = [*points.T.astype(np.float32), *colours.T, np.full(len(points), map_id, np.int32)]
-    return pa.table(columns, names=["x", "y", "z", "r", "g", "b", "map_id"])

@@ -13,7 +13,7 @@ from stages.common.wall_clock import clock_of
 from stages.refer.base import Referrer
 from stages.refer.inputs import missed_a_look, open_input
 
-VERSION = 10
+VERSION = 11
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const scene = JSON.parse(byId("scene").textContent);
 const canvas = byId("view"), pen = canvas.getContext("2d"), slider = byId("time");
-const NEAR = 0.02, INK = "#11141a", GREY = "#969fad", PAPER = "#f0f3f7";
+const NEAR = 0.02, ZOOM = 0.85, INK = "#11141a", GREY = "#969fad", PAPER = "#f0f3f7";
 let map, view, chosen, backdrop, timer;
 
 const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
@@ -26,15 +26,25 @@ function unpack(packed) {
     camera.seen.push({ id, placed, place: placed ? v.slice(0, 3) : moved(camera.place, v.slice(3), 0.8) });
   }
   return {
-    cameras, radius: packed.radius,
+    cameras, radius: packed.radius, spacing: packed.spacing,
     points: new Float32Array(bytes(packed.points).buffer), colours: bytes(packed.colours),
-    centres: new Map(packed.centres.map(([id, ...place]) => [id, place])),
+    extents: new Map(packed.extents.map(([id, ...v]) => [id, [v.slice(0, 3), v.slice(3)]])),
+    centres: new Map(packed.extents.map(([id, ...v]) => [id, [0, 1, 2].map((i) => (v[i] + v[i + 3]) / 2)])),
   };
+}
+
+// Guessed depths look best from where the cameras were. The further they went, the higher it is.
+function firstView(cameras) {
+  const mean = (of) => cameras.reduce((sum, camera) => moved(sum, of(camera), 1 / cameras.length), [0, 0, 0]);
+  const home = mean(({ place }) => place), [x, y, z] = mean(({ ahead }) => ahead);
+  const roamed = Math.hypot(...mean(({ place }) => moved(place, home, -1).map(Math.abs)));
+  const pitch = Math.min(Math.atan2(y, Math.hypot(x, z, 0.2)) + 1.5 * roamed, 1.2);
+  return { yaw: 0, pitch, distance: 0.9 + 2.5 * roamed, target: moved(home, [x, y, z], 0.65) };
 }
 
 function openMap(index) {
   map = unpack(scene.maps[index]);
-  view = { yaw: 0.3, pitch: 0.75, distance: 2.3, target: [0, 0, 0] };
+  view = firstView(map.cameras);
   chosen = backdrop = null;
   slider.max = map.cameras.length - 1;
   slider.value = 0;
@@ -48,14 +58,15 @@ function openMap(index) {
 }
 
 function listEntry(id) {
-  const { label, sentences } = scene.objects[id], entry = element("button", ""), tag = element("b", id);
+  const { label, sentences, picture } = scene.objects[id], entry = element("button", ""), tag = element("b", id);
   tag.style.background = colourOf(id);
   entry.dataset.id = id;
+  if (picture) entry.append(Object.assign(new Image(), { src: `data:image/jpeg;base64,${picture}`, alt: "" }));
   entry.append(tag, label ?? "", ...sentences.map((sentence) => element("small", sentence)));
   entry.onclick = () => {
     chosen = chosen === id ? null : id;
     if (chosen) slider.value = map.cameras.findIndex((c) => c.seen.some((seen) => seen.id === id));
-    look({ target: map.centres.get(chosen) ?? [0, 0, 0] });
+    look({ target: map.centres.get(chosen) ?? firstView(map.cameras).target });
   };
   return entry;
 }
@@ -68,7 +79,7 @@ function axes() {
 // Gives the function from a point of the map to its pixel and depth.
 function projector() {
   const [r, d, a] = axes(), eye = moved(view.target, a, -view.distance);
-  const { width, height } = canvas, focal = 1.1 * Math.min(width, height);
+  const { width, height } = canvas, focal = ZOOM * Math.min(width, height);
   return (x, y, z) => {
     x -= eye[0]; y -= eye[1]; z -= eye[2];
     const depth = a[0] * x + a[1] * y + a[2] * z, zoom = focal / depth;
@@ -80,9 +91,10 @@ function drawCloud(project) {
   const { width, height } = canvas, { points, colours } = map;
   const image = pen.createImageData(width, height), pixels = new Uint32Array(image.data.buffer);
   const nearest = new Float32Array(pixels.length).fill(Infinity);
-  const side = points.length > 3 * 50000 ? 2 : 3;
+  const pixelsPerGap = ZOOM * Math.min(width, height) * map.spacing;
   for (let i = 0; i < points.length; i += 3) {
     const [x, y, depth] = project(points[i], points[i + 1], points[i + 2]);
+    const side = Math.min(Math.ceil(pixelsPerGap / depth + 0.5), 12);
     if (!(depth > NEAR && x >= 0 && y >= 0 && x < width - side && y < height - side)) continue;
     const colour = (255 << 24) | (colours[i + 2] << 16) | (colours[i + 1] << 8) | colours[i];
     for (let k = 0; k < side * side; k++) {
@@ -108,6 +120,13 @@ function drawCamera(project, { place, right, down, ahead, focal }) {
   const [w, h] = scene.size.map((side) => (0.07 * side) / focal), front = moved(place, ahead, 0.14);
   const corners = [[w, h], [w, -h], [-w, -h], [-w, h]].map(([x, y]) => moved(moved(front, right, x), down, y));
   corners.forEach((corner, i) => drawPath(project, [place, corner, corners[(i + 1) % 4]], PAPER, 1.5));
+}
+
+function drawExtent(project, id, thickness) {
+  const ends = map.extents.get(id), corner = (n) => [0, 1, 2].map((i) => ends[(n >> i) & 1][i]);
+  for (const path of [[0, 1, 3, 2, 0, 4, 5, 7, 6, 4], [1, 5], [3, 7], [2, 6]]) {
+    drawPath(project, path.map(corner), colourOf(id), thickness);
+  }
 }
 
 // An object whose distance is unknown is a ring, somewhere along its ray.
@@ -136,10 +155,13 @@ function draw() {
   drawPath(project, path.slice(0, now + 1), PAPER, 2.5);
   drawCamera(project, camera);
   for (const [id, place] of map.centres) {
+    drawExtent(project, id, id === chosen ? 3 : inView.has(id) ? 1.5 : 0.6);
     if (!inView.has(id)) drawObject(project, { id, place, placed: true }, id === chosen);
   }
-  for (const { id, place } of camera.seen) drawPath(project, [camera.place, place], colourOf(id), 0.6);
-  for (const seen of camera.seen) drawObject(project, seen, true);
+  for (const seen of camera.seen) {
+    const place = seen.placed ? seen.place : map.centres.get(seen.id) ?? seen.place;
+    drawObject(project, { ...seen, place }, true);
+  }
   for (const entry of byId("objects").children) {
     entry.classList.toggle("in-view", inView.has(Number(entry.dataset.id)));
     entry.setAttribute("aria-pressed", Number(entry.dataset.id) === chosen);

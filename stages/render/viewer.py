@@ -1,6 +1,8 @@
 """The scene as one web page that needs no network. `viewer.js` draws it."""
 
 from base64 import b64encode
+from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -8,28 +10,37 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from jinja2 import Environment, FileSystemLoader
+from PIL import Image
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from schemas.artifact import Artifact
+from schemas.errors import RmotError
 from stages.common.boxes import Array, groups
 from stages.common.drawing.palette import colour_of
-from stages.render.matches import sentences_of
+from stages.render.extents import extents
+from stages.render.gallery import Gallery
+from stages.render.matches import matches_of, sentences_of
 from stages.render.world import XYZ, SceneTables, columns
 
-MOST_POINTS = 200_000
+MOST_POINTS = 400_000
 MOST_CAMERAS = 5_000
 """In each map. Of more, every n-th is kept, so that the page stays small and quick."""
+_MOST_PICTURES, _PICTURE = 500, (128, 96)
 
 
 def write_viewer(artifact: Artifact, path: Path) -> None:
     scene, source = SceneTables.of(artifact), artifact.source
-    centres, cameras = scene.centres(), groups(scene.cameras["map_id"].to_numpy())
+    pictures, cameras = _pictures(artifact, path), groups(scene.cameras["map_id"].to_numpy())
     largest_first = sorted(cameras, key=lambda map_id: -len(cameras[map_id]))
     data = {
         "size": [source.width, source.height],
         "units": artifact.facts.get("units"),
-        "objects": {i: entry | {"colour": colour_of(i)} for i, entry in scene.objects.items()},
-        "maps": [_map(scene, centres, map_id) for map_id in largest_first],
+        "objects": {
+            i: entry | {"colour": colour_of(i), "picture": pictures.get(i)}
+            for i, entry in scene.objects.items()
+        },
+        "maps": [_map(scene, map_id) for map_id in largest_first],
     }
     templates = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
     page = templates.get_template("viewer.html")
@@ -37,9 +48,22 @@ def write_viewer(artifact: Artifact, path: Path) -> None:
     path.write_text(text, "utf-8", "replace")
 
 
-def _map(scene: SceneTables, centres: pa.Table, map_id: int) -> dict[str, Any]:
-    tables = scene.cloud, scene.cameras, scene.sightings, centres
-    cloud, cameras, sightings, centres = (t.filter(pc.field("map_id") == map_id) for t in tables)
+def _pictures(artifact: Artifact, path: Path) -> dict[int, str]:
+    """Each object's clearest view. The scene is drawn without them if the footage is gone."""
+    matches = list({match.track_id: match for match in matches_of(artifact)}.values())
+    matches, pictures = sorted(matches, key=lambda match: -match.count)[:_MOST_PICTURES], {}
+    with suppress(RmotError):
+        views = Gallery(artifact, path).views(matches, 1) if matches else []
+        for match, (view,) in zip(matches, views, strict=True):
+            Image.fromarray(view.fitted(_PICTURE)).save(file := BytesIO(), "JPEG", quality=80)
+            pictures[match.track_id] = b64encode(file.getvalue()).decode()
+    return pictures
+
+
+def _map(scene: SceneTables, map_id: int) -> dict[str, Any]:
+    tables = scene.cloud, scene.surface, scene.cameras, scene.sightings
+    cloud, surface, cameras, sightings = (t.filter(pc.field("map_id") == map_id) for t in tables)
+    cloud = surface if len(surface) else cloud
     cloud, cameras = _thinned(cloud, MOST_POINTS), _thinned(cameras, MOST_CAMERAS)
     sightings = sightings.filter(pc.is_in(sightings["frame"], cameras["frame"].cast(pa.int32())))
     axes = Rotation.from_quat(columns(cameras, "qx", "qy", "qz", "qw")).as_matrix()
@@ -55,14 +79,17 @@ def _map(scene: SceneTables, centres: pa.Table, map_id: int) -> dict[str, Any]:
 
     poses = local(places), (level @ axes).transpose(0, 2, 1).reshape(-1, 9)
     seen = local(columns(sightings, *XYZ)), columns(sightings, "dx", "dy", "dz") @ level.T
+    # Some points' distances to their neighbours say how large to draw all of them.
+    gaps = KDTree(points).query(points[:: len(points) // 500 + 1], [4])[0]
     return {
         "id": map_id,
         "radius": float(radius),
+        "spacing": float(np.median(gaps).clip(max=0.012 * radius) / radius) if len(points) else 0,
         "points": b64encode(local(points).astype("<f4").tobytes()).decode(),
         "colours": b64encode(columns(cloud, "r", "g", "b").astype(np.uint8).tobytes()).decode(),
         "cameras": _rows(columns(cameras, "frame", "time", "fx"), *poses),
         "sightings": _rows(columns(sightings, "frame", "track_id"), *seen),
-        "centres": _rows(columns(centres, "track_id"), local(columns(centres, *XYZ))),
+        "extents": _rows(extents(sightings, cameras, points, local)),
     }
 
 

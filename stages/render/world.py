@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
+from schemas.tables import BOX
 from stages.common.boxes import Array, groups
 from stages.render.matches import matches_of
 
@@ -18,9 +19,11 @@ XYZ = ("x", "y", "z")
 @dataclass(frozen=True)
 class SceneTables:
     cloud: pa.Table
+    surface: pa.Table
+    """The cloud, in what was lifted before there were surfaces."""
     cameras: pa.Table
     sightings: pa.Table
-    """One for each box: `frame`, `map_id`, `track_id` (0 before tracking), place and direction."""
+    """One for each box: `frame`, `map_id`, `track_id` (or 0), corners, place and direction."""
     objects: dict[int, dict[str, Any]]
     """Each track's `label` and `sentences`."""
 
@@ -36,7 +39,10 @@ class SceneTables:
             entry["sentences"] += [match.query] if match.query else []
         cloud, cameras = artifact.sidecar("cloud"), artifact.sidecar("cameras")
         cameras = cameras.filter(pc.is_finite(cameras["tx"]))
-        return cls(cloud, cameras, _sightings(artifact), objects)
+        surface = (
+            artifact.sidecar("surface") if "surface" in artifact.provenance.sidecars else cloud
+        )
+        return cls(cloud, surface, cameras, _sightings(artifact), objects)
 
     def centres(self) -> pa.Table:
         """The median place of each track in each map where it has one."""
@@ -58,7 +64,7 @@ def columns(table: pa.Table, *names: str) -> Array:
 
 
 def _sightings(artifact: Artifact) -> pa.Table:
-    names = ["frame", "map_id", *XYZ, "dx", "dy", "dz"]
+    names = ["frame", "map_id", *BOX, *XYZ, "dx", "dy", "dz"]
     rows = artifact.read(names + [c for c in ("track_id", "match") if c in artifact.schema.names])
     if "track_id" not in rows.column_names:
         rows = rows.append_column("track_id", pa.array(np.zeros(len(rows), int)))

@@ -110,6 +110,8 @@ def _votes(chunks: Chunks, spans: TrackSpans, names: Sequence[str]) -> tuple[Arr
         weights = (label >= 0).astype(np.float32)
         if "interpolated" in chunk.schema.names:  # Such a box only repeats another's label.
             weights[chunk["interpolated"].to_numpy()] *= 1e-9
+        if "blurred" in chunk.schema.names:
+            weights[chunk["blurred"].fill_null(False).to_numpy()] *= 1e-3
         np.add.at(votes, (spans.find(chunk), label), weights)
         np.add.at(
             scores, spans.find(chunk), weights * np.nan_to_num(chunk["score"].to_numpy(), nan=1)

@@ -138,6 +138,8 @@ def _candidates(source: Source, chunks: Chunks) -> Iterator[pa.Table]:
             crops = pa.Table.from_struct_array(chunk[CROP.name].filter(snapped))
             regions[snapped] = boxes_of(crops)
             clarity[snapped] *= crops["sharpness"].to_numpy() ** 0.5
+        if "blurred" in chunk.column_names:
+            clarity[chunk["blurred"].fill_null(False).to_numpy()] *= 0.1
         if "interpolated" in chunk.column_names:
             shown &= ~chunk["interpolated"].to_numpy()
         slots = np.where(snapped, -1 - frames, frames // max(INTERVAL * source.rate, 1))

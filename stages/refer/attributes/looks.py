@@ -5,9 +5,9 @@ import pyarrow as pa
 
 from stages.common.boxes import Array, boxes_of, groups
 from stages.common.kinds import Kind, kind_of
-from stages.common.models.encoders import unit
-from stages.common.models.hub import SIGLIP_1
-from stages.common.tracks.description import Description
+from stages.common.models.encoders import embed_captions
+from stages.common.models.hub import SIGLIP
+from stages.common.tracks.description import EMBEDDING, Description
 from stages.common.tracks.views import embed_views, spread
 from stages.refer.stretchwise import DescribedBoxes
 
@@ -45,25 +45,23 @@ VIEW_PROBES = slice(CLASS_PROBES.stop, CLASS_PROBES.stop + len(PROBES[1]))
 
 def probes() -> Array:
     """(768, descriptions): directions in SigLIP's space, each set against its family's mean."""
-    from stages.refer.ikun.backbone import text_maps
-
-    texts = ([f"a photo of {text}" for text in family] for family in PROBES)
-    families = [unit(text_maps(SIGLIP_1, family)[:, 0].astype(np.float32)) for family in texts]
+    families = [embed_captions([f"a photo of {text}" for text in family]) for family in PROBES]
     return np.concatenate([family - family.mean(0) for family in families]).T.copy()
 
 
-def probe_views(description: Description, directions: Array) -> tuple[pa.Table, Array]:
-    """A few views of each track, and how each looks along `directions`."""
-    rows = spread(description.views, np.inf, _VIEWS)
+def probe_views(description: Description, directions: Array, model: str) -> tuple[pa.Table, Array]:
+    """A few views of each track, and how each looks along `directions` of a model's space."""
+    views = description.views
+    own = model == SIGLIP
+    rows = np.flatnonzero(views[EMBEDDING].is_valid()) if own else spread(views, np.inf, _VIEWS)
     scores = [
-        50
-        * embed_views(
-            description.folder, description.views.take(part), description.jpegs(part), SIGLIP_1
-        )
+        description.embeddings(part) @ directions
+        if own
+        else embed_views(description.folder, views.take(part), description.jpegs(part), model)
         @ directions
         for part in np.array_split(rows, len(rows) // 2048 + 1)
     ]
-    return description.views.take(rows), np.concatenate(scores)
+    return views.take(rows), 50 * np.concatenate(scores)
 
 
 def looks(tracks: DescribedBoxes, probed: tuple[pa.Table, Array]) -> tuple[Array, Array]:

@@ -44,7 +44,7 @@ def scorer(checkpoint: Checkpoint, description: Description, sentences: Sequence
     vocabulary, bags = bags_of_words(sentences)
     gates = open_gates(np, weights, bags, *read_words(weights, vocabulary))
     taught = set(checkpoint.about.config["kinds"])
-    probed = probe_views(description, weights["probes"])
+    probed = probe_views(description, weights["probes"], next(iter(checkpoint.about.encoders)))
 
     def score(tracks: DescribedBoxes) -> Array:
         blocks = inputs(tracks, looks(tracks, probed))

@@ -1,6 +1,7 @@
-"""Feature maps from any frozen CLIP-like model in transformers."""
+"""Feature maps from any CLIP-like model in transformers."""
 
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 
 from schemas.errors import RmotError
 from stages.common.boxes import Array
-from stages.common.models.device import device, inference
+from stages.common.models.device import device, half_precision, inference
 from stages.common.models.hub import load_pretrained, model_ref
 from stages.common.models.network import Network, load_network, wrapped
 
@@ -22,11 +23,38 @@ def patch_size(backbone: str) -> int:
 
 def image_maps(backbone: str, images: Array, grid: tuple[int, int]) -> Array:
     """(images, 1 + cells, width): the model's summary, then its patches pooled to `grid`."""
-    summary, patches = map(torch.tensor, _image_network(backbone, images.shape[1:])(images))
-    rows, columns = (side // patch_size(backbone) for side in images.shape[1:3])
+    outputs = map(torch.tensor, _image_network(backbone, images.shape[1:])(images))
+    return _pooled(*outputs, images.shape[1:3], patch_size(backbone), grid).half().numpy()
+
+
+class Encoder(torch.nn.Module):
+    """The same, as a module that can learn."""
+
+    def __init__(self, backbone: str) -> None:
+        super().__init__()
+        self.model, self._backbone = _model.__wrapped__(backbone).vision_model, backbone
+
+    def forward(self, images: torch.Tensor, grid: tuple[int, int]) -> torch.Tensor:
+        with half_precision():
+            summary, patches = _encoded(self.model, self._backbone, images)
+        patch = self.model.config.patch_size
+        return _pooled(summary.float(), patches.float(), images.shape[1:3], patch, grid)
+
+
+def _pooled(
+    summary: torch.Tensor, patches: torch.Tensor, size: Sequence[int], patch: int, grid: Any
+) -> torch.Tensor:
+    rows, columns = (side // patch for side in size)
     patches = patches[:, -rows * columns :].mT.unflatten(2, (rows, columns))
     pooled = torch.nn.functional.adaptive_avg_pool2d(patches, grid).flatten(2).mT
-    return torch.cat([summary[:, None], pooled], 1).half().numpy()
+    return torch.cat([summary[:, None], pooled], 1)
+
+
+def _encoded(model: Any, backbone: str, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    colours = _processor(backbone).image_processor
+    mean, deviation = torch.tensor([colours.image_mean, colours.image_std]).to(images.device) * 255
+    output = model(pixel_values=((images.float() - mean) / deviation).permute(0, 3, 1, 2))
+    return output.pooler_output, output.last_hidden_state
 
 
 def text_maps(backbone: str, sentences: list[str]) -> Array:
@@ -47,15 +75,8 @@ def text_maps(backbone: str, sentences: list[str]) -> Array:
 @cache
 def _image_network(backbone: str, shape: tuple[int, ...]) -> Network:
     def build() -> Any:
-        model, colours = _model(backbone).vision_model, _processor(backbone).image_processor
-        mean, deviation = torch.tensor([colours.image_mean, colours.image_std]) * 255
-
-        def forward(images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-            pixels = (images.float() - mean.to(images.device)) / deviation.to(images.device)
-            output = model(pixel_values=pixels.permute(0, 3, 1, 2))
-            return output.pooler_output, output.last_hidden_state
-
-        return wrapped(model, forward)
+        model = _model(backbone).vision_model
+        return wrapped(model, partial(_encoded, model, backbone))
 
     example = [np.zeros((2, *shape), np.uint8)]
     return load_network("ikun-backbone", model_ref(backbone).revision, build, example, gpu=True)

@@ -3,33 +3,34 @@
 import torch
 from torch import Tensor, nn
 
-WIDTH = 64
-"""The paper has 2048 for pictures and 1024 for text, and trains on GPUs."""
+from stages.refer.ikun.sizes import Sizes
+from stages.refer.ikun.views import PLACE_COLUMNS
+
 HEADS = 4
 
 
-def _attention() -> nn.MultiheadAttention:
-    return nn.MultiheadAttention(WIDTH, HEADS, batch_first=True)
+def _attention(width: int) -> nn.MultiheadAttention:
+    return nn.MultiheadAttention(width, HEADS, batch_first=True)
 
 
-def _gate() -> nn.Module:
-    return nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.Sigmoid())
+def _gate(width: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(width, width), nn.Sigmoid())
 
 
-def _head() -> nn.Module:
-    return nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH))
+def _head(width: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
 
 
 class Baseline(nn.Module):
     """Equation 1: the crop attends to the frame, and the sentence has no say.
 
-    Each module takes `local` and `scene` maps of (pictures, tokens, WIDTH), and `text` of
-    (sentences, tokens, WIDTH) with its `padding`. It gives (sentences or 1, pictures, WIDTH).
+    Each module takes `local` and `scene` maps of (pictures, tokens, width), and `text` of
+    (sentences, tokens, width) with its `padding`. It gives (sentences or 1, pictures, width).
     """
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.aggregation = _attention()
+        self.aggregation = _attention(width)
 
     def aggregate(self, local: Tensor, scene: Tensor) -> Tensor:
         return local + self.aggregation(local, scene, scene)[0]
@@ -41,9 +42,9 @@ class Baseline(nn.Module):
 class CascadeAttention(Baseline):
     """The aggregated map attends to the words, and is multiplied by what it finds."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.fusion = _attention()
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self.fusion = _attention(width)
 
     def forward(self, local: Tensor, scene: Tensor, text: Tensor, padding: Tensor) -> Tensor:
         visual = self.aggregate(local, scene)
@@ -55,9 +56,9 @@ class CascadeAttention(Baseline):
 class CrossCorrelation(Baseline):
     """The sentence gives a 1×1 depthwise kernel: a gate for each channel."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.kernel = _gate()
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self.kernel = _gate(width)
 
     def forward(self, local: Tensor, scene: Tensor, text: Tensor, padding: Tensor) -> Tensor:
         return self.aggregate(local, scene).mean(1) * self.kernel(text[:, :1])
@@ -66,9 +67,9 @@ class CrossCorrelation(Baseline):
 class TextFirstModulation(Baseline):
     """The sentence gates the queries and keys of the aggregation, but not its values."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.local_gate, self.scene_gate = _gate(), _gate()
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self.local_gate, self.scene_gate = _gate(width), _gate(width)
 
     def forward(self, local: Tensor, scene: Tensor, text: Tensor, padding: Tensor) -> Tensor:
         summary = text[:, :1, None]
@@ -90,12 +91,12 @@ MODULES = {
 class Projection(nn.Module):
     """Standardises a backbone's tokens, whose shared part dwarfs the rest, and narrows them."""
 
-    def __init__(self, tokens: int, width: int) -> None:
+    def __init__(self, tokens: int, given: int, width: int) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.zeros(2, width))
+        self.register_buffer("mean", torch.zeros(2, given))
         self.register_buffer("deviation", torch.ones(2, 1))
-        self.linear = nn.Sequential(nn.Dropout(0.2), nn.Linear(width, WIDTH))
-        self.position = nn.Parameter(0.1 * torch.randn(tokens, WIDTH))
+        self.linear = nn.Sequential(nn.Dropout(0.2), nn.Linear(given, width))
+        self.position = nn.Parameter(0.1 * torch.randn(tokens, width))
 
     def measure(self, maps: Tensor) -> None:
         """Take the statistics of the summary token, and of all the others, from a sample."""
@@ -113,21 +114,34 @@ class Projection(nn.Module):
 
 
 class IKUN(nn.Module):
-    """`shapes` holds the (tokens, width) of the local, global and text maps."""
+    """`shapes` holds the (tokens, width) of the local, global and text maps.
 
-    def __init__(self, design: str, shapes: list[list[int]]) -> None:
+    With an `encoder` from pictures and a grid to maps, it is given pictures in place of maps.
+    """
+
+    def __init__(
+        self, design: str, shapes: list[list[int]], sizes: Sizes, encoder: nn.Module | None = None
+    ) -> None:
         super().__init__()
-        self.local, self.scene, self.text = (Projection(*shape) for shape in shapes)
-        self.unification = MODULES[design]()
-        self.visual_head, self.textual_head = _head(), _head()
+        width, self.sizes, self.encoder = sizes.width, sizes, encoder
+        self.local, self.scene, self.text = (Projection(n, given, width) for n, given in shapes)
+        self.unification = MODULES[design](width)
+        self.visual_head, self.textual_head = _head(width), _head(width)
+        if sizes.placed:
+            self.place = nn.Sequential(nn.Linear(PLACE_COLUMNS, width), nn.ReLU(), _head(width))
 
-    def forward(self, local: Tensor, scene: Tensor, text: Tensor) -> Tensor:
+    def forward(self, local: Tensor, scene: Tensor, places: Tensor, text: Tensor) -> Tensor:
         """(windows, sentences) cosines, from maps of (windows, frames, tokens, width)."""
-        words = self.text(text)
-        unified = self.unification(
-            self.local(local.flatten(0, 1)), self.scene(scene.flatten(0, 1)), words, ~text.any(2)
-        )
-        visual = self.visual_head(unified.unflatten(1, local.shape[:2]).mean(2))
+        words, pictures = self.text(text), places.shape[:2]
+        local, scene = local.flatten(0, 1), scene.flatten(0, 1)
+        if self.encoder:
+            local = self.encoder(local, self.sizes.crop_grid)
+            scene = self.encoder(scene, self.sizes.frame_grid)
+        local = self.local(local)
+        if self.sizes.placed:
+            local = local + self.place(places.flatten(0, 1))[:, None]
+        unified = self.unification(local, self.scene(scene), words, ~text.any(2))
+        visual = self.visual_head(unified.unflatten(1, pictures).mean(2))
         return torch.cosine_similarity(visual, self.textual_head(words[:, :1]), dim=2).T
 
 

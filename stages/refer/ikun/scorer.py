@@ -14,7 +14,9 @@ from stages.common.models.device import device
 from stages.common.progress import progress
 from stages.common.tracks.description import Description
 from stages.refer.checkpoint import Checkpoint
+from stages.refer.ikun.backbone import Encoder
 from stages.refer.ikun.kum import IKUN
+from stages.refer.ikun.sizes import Sizes
 from stages.refer.ikun.views import FeatureMaps, sentence_maps
 from stages.refer.stretchwise import DescribedBoxes, Scorer
 
@@ -25,11 +27,14 @@ _NEVER = -1.0
 def scorer(checkpoint: Checkpoint, _: Description, sentences: Sequence[str]) -> Scorer:
     about = checkpoint.about
     (backbone,) = about.encoders
-    network = IKUN(about.design, about.config["shapes"])
+    sizes = Sizes.of(about.config)
+    network = IKUN(
+        about.design, about.config["shapes"], sizes, Encoder(backbone) if sizes.tuned else None
+    )
     network.load_state_dict({k: torch.tensor(v) for k, v in checkpoint.weights.items()})
-    network, crop = network.to(device()), about.config["crop"]
+    network = network.to(device())
     text = sentence_maps(backbone, sentences)
-    return lambda tracks: cosines(network, tracks, FeatureMaps(tracks, backbone, crop), text)
+    return lambda tracks: cosines(network, tracks, FeatureMaps(tracks, backbone, sizes), text)
 
 
 def cosines(network: IKUN, tracks: DescribedBoxes, views: FeatureMaps, text: Array) -> Array:
@@ -41,8 +46,8 @@ def cosines(network: IKUN, tracks: DescribedBoxes, views: FeatureMaps, text: Arr
     with torch.inference_mode():
         for start in progress(starts, "Scoring tracks", len(starts)):
             rows = seen[start : start + 64]
-            local, scene = map(as_tensor, views.load(pairs[rows]))
-            parts = [network.eval()(local, scene, part) for part in as_tensor(text).split(64)]
+            seen_as = [*map(as_tensor, views.load(pairs[rows]))]
+            parts = [network.eval()(*seen_as, part) for part in as_tensor(text).split(64)]
             scores[rows] = torch.cat(parts, 1).cpu().numpy()
     return (scores + scores[windows.neighbour(-1)]) / 2
 

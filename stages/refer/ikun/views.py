@@ -14,28 +14,32 @@ from stages.common.models.device import batch_size
 from stages.common.models.hub import model_ref
 from stages.common.progress import progress, task
 from stages.refer.ikun.backbone import WORDS, image_maps, patch_size, text_maps
+from stages.refer.ikun.sizes import Sizes
 from stages.refer.stretchwise import DescribedBoxes
 
-CROP_GRID = (2, 2)
-FRAME_GRID = (2, 6)
-"""Feature maps are pooled to these rows and columns. The model's own summary is one more token."""
-_FRAME_SCALE = 2
-"""A frame's longer side, in crops. The paper has 3."""
+_WAVES = np.pi * np.array([1, 2, 4])
+PLACE_COLUMNS = 6 * (1 + 2 * len(_WAVES))
 
 
 class FeatureMaps:
     """One picture of a track for each of its windows, as a local and a global feature map.
 
     A window with no image borrows the track's nearest. `seen` is False for a track with none.
+    For an encoder that is `tuned`, the pictures themselves are kept.
     """
 
-    def __init__(self, tracks: DescribedBoxes, backbone: str, side: int) -> None:
-        self._video, self._backbone, self._side = video_of(tracks.source), backbone, side
-        source = tracks.source
-        identity = [source.pixels_key, model_ref(backbone).revision, side]
-        self._store = Cache(
-            tracks.description.folder, "feature-maps", [*identity, CROP_GRID, FRAME_GRID]
+    def __init__(self, tracks: DescribedBoxes, backbone: str, sizes: Sizes) -> None:
+        self._video, self._backbone, self._sizes = video_of(tracks.source), backbone, sizes
+        self._places, patch = places(tracks), patch_size(backbone)
+        frame = np.array(self._video.size) * sizes.frame_scale * sizes.crop / max(self._video.size)
+        self._width, self._height, self._side = (
+            max(round(n / patch), 1) * patch for n in (*frame, sizes.crop)
         )
+        identity = [tracks.source.pixels_key, model_ref(backbone).revision, sizes.crop]
+        identity += (
+            ["pictures", sizes.frame_scale] if sizes.tuned else [sizes.crop_grid, sizes.frame_grid]
+        )
+        self._store = Cache(tracks.description.folder, "feature-maps", identity)
         corners = np.rint(tracks.boxes).clip(0, np.tile(self._video.size, 2))
         usable = np.isin(tracks.frames, self._video.numbers) & (
             corners[:, 2:] > corners[:, :2]
@@ -45,19 +49,27 @@ class FeatureMaps:
         self._crops = np.column_stack([tracks.frames, corners]).astype(np.int32)[rows]
         self._fill()
 
-    def load(self, windows: Array) -> tuple[Array, Array]:
-        """The (*windows.shape, tokens, width) local and global maps of windows that are `seen`."""
-        crops = self._crops[windows.ravel()]
+    def load(self, windows: Array) -> tuple[Array, Array, Array]:
+        """Of windows that are `seen`: the (*windows.shape, tokens, width) local and global maps,
+        and the boxes' places."""
+        crops, sizes = self._crops[windows.ravel()], self._sizes
 
-        def maps(keys: Array, grid: tuple[int, int]) -> Array:
+        def stored(keys: Array, grid: tuple[int, int], picture: tuple[int, int]) -> Array:
             joined = bytearray().join(v or b"" for v in self._store.get(k.tobytes() for k in keys))
+            if sizes.tuned:
+                return np.frombuffer(joined, np.uint8).reshape(*windows.shape, *picture, 3)
             return np.frombuffer(joined, np.float16).reshape(*windows.shape, np.prod(grid) + 1, -1)
 
-        return maps(crops, CROP_GRID), maps(crops[:, :1], FRAME_GRID)
+        return (
+            stored(crops, sizes.crop_grid, (self._side, self._side)),
+            stored(crops[:, :1], sizes.frame_grid, (self._height, self._width)),
+            self._places[windows],
+        )
 
     def _fill(self) -> None:
         crops = np.unique(self._crops[self.seen], axis=0)
-        for keys, grid in ((crops, CROP_GRID), (np.unique(crops[:, :1], axis=0), FRAME_GRID)):
+        frames, sizes = np.unique(crops[:, :1], axis=0), self._sizes
+        for keys, grid in ((crops, sizes.crop_grid), (frames, sizes.frame_grid)):
             absent = [
                 value is None
                 for start in range(0, len(keys), 1024)
@@ -68,24 +80,32 @@ class FeatureMaps:
             pictures = self._pictures(keys[absent])
             with task("Computing feature maps", sum(absent)) as advance:
                 while batch := dict(islice(pictures, batch_size(2**27, on_cpu=16))):
-                    maps = image_maps(self._backbone, np.stack(list(batch.values())), grid)
+                    images = np.stack(list(batch.values()))
+                    maps = images if sizes.tuned else image_maps(self._backbone, images, grid)
                     self._store.put({k: m.tobytes() for k, m in zip(batch, maps, strict=True)})
                     advance(len(batch))
 
     def _pictures(self, keys: Array) -> Iterator[tuple[bytes, Array]]:
         """A crop padded square for each (frame, box) key, and the frame for each (frame,) key."""
-        patch = patch_size(self._backbone)
-        size = np.array(self._video.size) * _FRAME_SCALE * self._side / max(self._video.size)
-        width, height, side = (max(round(n / patch), 1) * patch for n in (*size, self._side))
         by_frame = groups(keys[:, 0])
         for frame in self._video.frames(list(by_frame)):
             for key in keys[by_frame[frame.number]]:
                 if len(key) == 1:
-                    yield key.tobytes(), frame.scaled(width, height)
+                    yield key.tobytes(), frame.scaled(self._width, self._height)
                 else:
                     crop = Image.fromarray(frame.image[key[2] : key[4], key[1] : key[3]])
                     square = ImageOps.pad(crop, (max(crop.size),) * 2)
-                    yield key.tobytes(), np.asarray(square.resize((side, side)))
+                    yield key.tobytes(), np.asarray(square.resize((self._side, self._side)))
+
+
+def places(tracks: DescribedBoxes) -> Array:
+    """A position encoding of each window's box. In so small a frame, no crop can be found."""
+    boxes = (tracks.window_boxes / np.tile(tracks.size, 2)).clip(0, 1)
+    where = np.column_stack(
+        [2 * boxes - 1, np.log((boxes[:, 2:] - boxes[:, :2]).clip(0.01)) / 2 + 1]
+    )
+    angles = (where[..., None] * _WAVES).reshape(len(where), -1)
+    return np.hstack([2 * where, np.sin(angles), np.cos(angles)]).astype(np.float32)
 
 
 def nearest_rows(tracks: DescribedBoxes, usable: Array) -> Array:

@@ -17,7 +17,7 @@ _MOTION_LEAVES = {
     "moving": ("moving", "still"),
     "speed": ("fast", "slow", "faster", "slower", "slowing", "speeding up", "stopping", "starting"),
     "turn": ("turning", "turning left", "turning right", "turning back", "reversing"),
-    "visibility": ("entering", "leaving", "hidden", "returning"),
+    "visibility": ("entering", "leaving", "hidden", "returning", "passed"),
     "sway": ("up and down", "back and forth"),
 }
 """Any other motion is a "direction"."""

@@ -28,6 +28,8 @@ _SPECK = 24
 """Pixels."""
 _WATCH = 4.0
 """Seconds, for each unit of `speck`."""
+_PASSING = 8
+"""A thing's heights. One that stays further off is not passed."""
 _GAP = 0.5
 """Seconds out of sight."""
 
@@ -177,6 +179,17 @@ def _returning(scene: Scene) -> Array:
     return np.maximum(earlier, np.where(again[scene.owners], 0.5, -SURE))
 
 
+def _passed(scene: Scene) -> Array:
+    """From when a camera on the move comes about as near to it as it ever does, if that is near."""
+    motion = scene.motion
+    distance = np.linalg.norm(motion.position, axis=1)
+    nearest = -scene.best(-distance)[scene.owners]
+    reach = np.minimum(1.5 * nearest, np.maximum(_PASSING * scene.heights, 2.5))
+    gaining = np.where(scene.in_traffic, motion.ego_speed - motion.onward - _GAINING, SURE)
+    travelling = np.where(motion.ego_speed > 0, SURE, SURE * (2 * scene.shaky - 1))
+    return np.minimum.reduce([scene.best_so_far(6 * np.log(reach / distance)), gaining, travelling])
+
+
 MOTIONS: dict[How, Callable[[Scene], Array]] = {
     "moving": moving,
     "still": lambda scene: -moving(scene),
@@ -207,6 +220,7 @@ MOTIONS: dict[How, Callable[[Scene], Array]] = {
     "leaving": lambda scene: _arriving(scene, 1),
     "hidden": _hidden,
     "returning": _returning,
+    "passed": _passed,
 }
 """The rest also need to know which way a thing faces."""
 

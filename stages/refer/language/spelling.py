@@ -8,7 +8,8 @@ _PLACES = {
     "near": "near us", "far": "far away", "corner": "in a corner",
 }  # fmt: skip
 _MOTIONS = {
-    "faster": "faster than us", "slower": "slower than us", "leftward": "going left",
+    "faster": "faster than us", "slower": "slower than us", "passed": "passed by us",
+    "leftward": "going left",
     "rightward": "going right", "upward": "going up", "downward": "going down",
     "across": "going across", "towards": "coming towards us", "away": "going away",
     "same way": "same way as us", "other way": "opposite way to us",

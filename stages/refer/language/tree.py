@@ -23,7 +23,7 @@ How: TypeAlias = Literal[
     "same way", "other way", "with the flow", "against the flow",
     "turning", "turning left", "turning right", "turning back", "reversing",
     "slowing", "speeding up", "stopping", "starting", "up and down", "back and forth",
-    "entering", "leaving", "hidden", "returning",
+    "entering", "leaving", "hidden", "returning", "passed",
 ]  # fmt: skip
 Link: TypeAlias = Literal[
     "near", "far", "left", "right", "above", "below", "ahead", "behind", "between",

@@ -20,6 +20,8 @@ _VIEWS = 5
 _BOXES_PER_VIEW = 3
 _CROPS = 2
 _SURE = 0.7
+_EVIDENCE = 1.5
+"""The sum of an object's scores in frames that are not blurred."""
 _WORTH_A_LOOK = 0.4
 """Boxes with lower scores are many and mostly wrong, and a crop costs more than all the rest."""
 _WAVERING_LABELS = 0.2
@@ -59,7 +61,7 @@ class Memory:
         for rows in waiting:
             if not ids[rows[0]]:
                 ids[rows] = self._fresh(1)
-        return self._published(ids, detections.scores, tracklets.confirmed)
+        return self._published(ids, _is_real(ids, detections, sightings, tracklets))
 
     def _continued(self, tracklets: Array, carried: Array) -> Array:
         """Each carried id goes on with the tracklet that holds its last box."""
@@ -94,13 +96,30 @@ class Memory:
         self._made += count
         return np.arange(self._made - count, self._made) + 1
 
-    def _published(self, ids: Array, scores: Array, confirmed: Array) -> Array:
-        """An object is shown once the 2D tracker confirms it, or two of its boxes are sure."""
+    def _published(self, ids: Array, real: Array) -> Array:
         distinct, firsts, inverse = np.unique(ids, return_index=True, return_inverse=True)
-        real = (np.bincount(inverse, confirmed) > 0) | (np.bincount(inverse, scores >= _SURE) > 1)
-        for own in ids[np.sort(firsts[real & (distinct > 0)])].tolist():
+        for own in ids[np.sort(firsts[real[firsts] & (distinct > 0)])].tolist():
             self._public.setdefault(own, len(self._public) + 1)
         return np.array([self._public.get(own, 0) for own in distinct.tolist()])[inverse]
+
+
+def _is_real(
+    ids: Array, detections: Detections, sightings: Sightings, tracklets: Tracklets
+) -> Array:
+    """Whether each box's object is shown: the 2D tracker follows it, or it is seen clearly."""
+    owners, scores = np.unique(ids, return_inverse=True)[1], detections.scores
+    flat, confirmed, sure, given, clear = (
+        np.bincount(owners, values)[owners]
+        for values in (
+            tracklets.flat,
+            tracklets.confirmed,
+            scores >= _SURE,
+            scores >= 1,
+            scores * ~sightings.blurred,
+        )
+    )
+    enough = min(_EVIDENCE, len(np.unique(detections.frames)) / 2)
+    return (flat > 0) | (((confirmed > 0) | (sure > 1)) & ((clear >= enough) | (given > 0)))
 
 
 def _describe(
@@ -112,6 +131,7 @@ def _describe(
 ) -> Objects:
     """Each tracklet's clearest box in each part of its life, its look and its commonest label."""
     clarity = areas(detections.boxes) * detections.scores * 0.3 ** sightings.cut.sum(1)
+    clarity *= np.where(sightings.blurred, 0.3, 1)
     views = []
     for rows in tracklets:
         parts = np.array_split(rows, min(len(rows) // _BOXES_PER_VIEW + 1, _VIEWS))

@@ -31,6 +31,7 @@ class Sightings:
     """For each side, whether it is at the picture's border."""
     distances: Array
     doubts: Array
+    blurred: Array
 
     @classmethod
     def of(cls, table: pa.Table, cameras: Cameras) -> "Sightings":
@@ -59,6 +60,9 @@ class Sightings:
             cut,
             np.where(known, distances, cameras.depths[at]),
             np.where(known, _KNOWN_DOUBT, _UNKNOWN_DOUBT),
+            table["blurred"].to_numpy()
+            if "blurred" in table.column_names
+            else np.zeros(len(at), bool),
         )
 
     def __getitem__(self, index: Array) -> "Sightings":

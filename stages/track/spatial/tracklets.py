@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from stages.common.boxes import Array, sizes
 from stages.track.arrays import Detections, Tracks, spans
+from stages.track.spatial.echoes import echoes
 from stages.track.spatial.sightings import Sightings, mismatch, side_errors
 
 _LINK = 0.2
@@ -45,7 +46,9 @@ def find_tracklets(detections: Detections, sightings: Sightings, flat_tracks: Tr
     flat_ids[flat_tracks.rows] = flat_tracks.ids
     steps = _steps(flat_ids)
     jumps = mismatch(sightings, sightings, *steps)
-    chains = _chains(detections, sightings, steps[:, (jumps < _JUMP) | np.isinf(jumps)])
+    spurious = echoes(detections)
+    smooth = ((jumps < _JUMP) | np.isinf(jumps)) & ~spurious[steps].any(0)
+    chains = _chains(detections, sightings, steps[:, smooth], spurious)
     shifts, drifts = (_shifts(detections, sightings, chains, lag) for lag in (_LAG, _LONG_LAG))
     posed, owners, count = np.isfinite(jumps), flat_ids[steps[0]], flat_ids.max() + 1
 
@@ -64,7 +67,7 @@ def find_tracklets(detections: Detections, sightings: Sightings, flat_tracks: Tr
     # Where many come and go, the next to stop in a place is seldom the same one.
     rests = (shifts < _RESTED) & (still | ~restless)
     rests &= ~sightings.cut.any(1)  # What enters the picture has a side that seems to stand.
-    ids = np.where(flat, flat_ids, chains + count)
+    ids = np.where(flat, flat_ids, (chains + count) * ~spurious)
     resting = (~flat | rests) & (sightings.map_ids >= 0)
     return Tracklets(ids, flat_ids > 0, flat, moving, resting & (ids > 0))
 
@@ -76,9 +79,9 @@ def _steps(ids: Array) -> Array:
     return np.stack([order[:-1], order[1:]])[:, same]
 
 
-def _chains(detections: Detections, sightings: Sightings, steps: Array) -> Array:
+def _chains(detections: Detections, sightings: Sightings, steps: Array, spurious: Array) -> Array:
     """Link mutual best fits in successive frames. Loose ends take the 2D tracker's `steps`."""
-    a, b = _neighbours(detections, sightings)
+    a, b = (pairs := np.stack(_neighbours(detections, sightings)))[:, ~spurious[pairs].any(0)]
     costs = mismatch(sightings, sightings, a, b) + _LINK * detections.clash(a, b)
     order = np.argsort(costs, kind="stable")[: (costs < _LINK).sum()]
     forward, back = (order[np.unique(side[order], return_index=True)[1]] for side in (a, b))

@@ -10,7 +10,7 @@ import torch
 
 from stages.common.boxes import Array
 from stages.common.models.encoders import MINILM_WIDTH, embed_meanings
-from stages.common.models.hub import MINILM, SIGLIP_1
+from stages.common.models.hub import MINILM, SIGLIP
 from stages.common.models.vocabulary import COCO
 from stages.common.progress import progress
 from stages.refer.attributes import product
@@ -49,7 +49,7 @@ class Learner:
         kinds = sorted(
             set(config.get("kinds", ())).union(*(label.ancestors & {*COCO} for label in meant))
         )
-        self.encoders, self.config = [SIGLIP_1, MINILM], {"kinds": kinds}
+        self.encoders, self.config = [SIGLIP, MINILM], {"kinds": kinds}
         self._examples = examples
         directions = start["probes"] if start else probes()
         variants = [
@@ -120,7 +120,7 @@ class Learner:
 def _variants(example: Example, directions: Array) -> list[Array]:
     """Each block of inputs, as (variants, windows, columns)."""
     tracks = example.tracks
-    looked = looks(tracks, probe_views(tracks.description, directions))
+    looked = looks(tracks, probe_views(tracks.description, directions, SIGLIP))
     variants = [
         product.inputs(tracks, looked),
         product.inputs(tracks, looked, mirrored=True),

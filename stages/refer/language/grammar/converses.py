@@ -26,6 +26,8 @@ _OF_US = {
 
 def done_by_us(cursor: Cursor) -> Phrase | None:
     """Read the "follows" of "whom the camera follows"."""
+    if meaning := cursor.take("by_us"):
+        return Phrase(meant(meaning), is_verb=True)
     if cursor.meaning("converses") not in _OF_US:
         return None
     return Phrase(meant(_OF_US[cursor.take("converses")]), is_verb=True)

@@ -45,7 +45,7 @@ def _by_us(cursor: Cursor) -> list[Phrase]:
     start = cursor.at
     if cursor.word.text not in ("camera", "my") and cursor.take("words.us"):
         cursor.skip("words.auxiliary", "words.idle")
-        if not cursor.has("converses"):
+        if not cursor.has("converses", "by_us"):
             cursor.take("verbs.travel")
         if (phrase := done_by_us(cursor)) and peek(cursor, cursor.at):
             return [phrase]

@@ -25,7 +25,7 @@ def is_open(cursor: Cursor, at: int) -> bool:
     word = cursor[at]
     if word.text in ("can", "round") and cursor.has("words.article", at=at - 1):
         return True
-    return not word.reason and not cursor.has(*_CLOSED, at=at)
+    return not (word.reason or word.text in ("i", "we") or cursor.has(*_CLOSED, at=at))
 
 
 def is_known_verb(cursor: Cursor, at: int) -> bool:
