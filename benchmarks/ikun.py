@@ -22,14 +22,15 @@ from stages.common.models.hub import SIGLIP_1
 from stages.datasets import open_dataset
 from stages.datasets.scoring import pool, score_all
 from stages.refer import ReferSettings, refer
+from stages.refer.checkpoint import Checkpoint
 from stages.refer.ikun.kum import MODULES
+from stages.refer.ikun.sizes import RECIPES
 from stages.refer.ikun.views import FeatureMaps, sentence_maps
 from stages.track import TrackSettings, track
-from stages.train.referrer import CROP, TrainSettings, train
+from stages.train.referrer import TrainSettings, train
 from stages.train.referrer.examples import described_boxes, read_examples, training_videos
 
 BEST = "cascade-attention"
-EPOCHS = 2
 TRACKERS = ("bytetrack", "ocsort", "offline")
 Figures = dict[str, float]
 
@@ -50,22 +51,24 @@ class Study:
 
     def compute_features(self) -> None:
         with self.timed("train", "features"):
-            for example in read_examples(training_videos([self.truth]), [], self.models):
-                FeatureMaps(example.tracks, SIGLIP_1, CROP)
+            for example in read_examples(training_videos([self.truth]), [], self.models, False):
+                FeatureMaps(example.tracks, SIGLIP_1, RECIPES["cpu"])
                 sentence_maps(SIGLIP_1, example.sentences)
         with self.timed("tracks", "features"):
             for folder, sequence in self.videos.items():
-                tracks = described_boxes(Artifact.open(folder / "tracks.parquet"))
-                FeatureMaps(tracks, SIGLIP_1, CROP)
+                tracks = described_boxes(Artifact.open(folder / "tracks.parquet"), False)
+                FeatureMaps(tracks, SIGLIP_1, RECIPES["cpu"])
                 sentence_maps(SIGLIP_1, [sentence.text for sentence in self.asked[sequence]])
 
+    @property
+    def epochs(self) -> int:
+        """Those that the default design chose. The others train for as many."""
+        return Checkpoint.open(str(self.models / f"{BEST}.safetensors")).about.training["epochs"]
+
     def scores(self, design: str, tracker: str = "tracks") -> list[Path]:
+        settings = TrainSettings() if design == BEST else TrainSettings(design, epochs=self.epochs)
         with self.timed("train", design):
-            model = train(
-                [self.truth],
-                self.models / f"{design}.safetensors",
-                TrainSettings(design, epochs=EPOCHS),
-            )
+            model = train([self.truth], self.models / f"{design}.safetensors", settings)
         with self.timed(tracker, design):
             return [
                 refer(
@@ -109,6 +112,7 @@ def main(truth: Path, work: Path, output: Path) -> None:
     best = designs[BEST]
     fitted = calibrated(best)
     tables: dict[str, Any] = {"fitted": Artifact.open(fitted[0]).facts["calibration"]}
+    tables["fitted"]["epochs"] = study.epochs
     tables["trackers"] = {
         "neuralsort": study.measure(fitted, full=True),
         "oracle": study.measure(fitted, oracle=True, full=True),

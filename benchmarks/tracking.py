@@ -17,6 +17,7 @@ import numpy as np
 
 from benchmarks.tracking_rows import ROWS, Case, cases, measure, published_motion
 from stages.common.boxes import Array, groups, sizes
+from stages.common.media import Video
 from stages.track import TrackSettings
 from stages.track.arrays import Tracks
 from stages.track.offline import track_offline
@@ -38,8 +39,8 @@ _SWITCHES: dict[str, dict[str, Any]] = {
 }
 
 
-def peer(name: str, case: Case) -> Tracks:
-    """A tracker of the `trackers` package, at its defaults."""
+def peer(name: str, case: Case, video: Video | None = None) -> Tracks:
+    """A tracker of the `trackers` package, at its defaults. BoT-SORT can use a `video`."""
     if name == "deepsort":
         return peer_deepsort(case)
     import supervision
@@ -47,10 +48,14 @@ def peer(name: str, case: Case) -> Tracks:
 
     raw, ids = case.raw, np.zeros(len(case.raw.frames), int)
     tracker, by_frame = getattr(trackers, PEERS[name])(frame_rate=raw.rate), groups(raw.frames)
+    images = video.frames(video.numbers) if video and name == "botsort" else None
     for frame in range(raw.frames.max(initial=0) + 1):
-        rows = by_frame.get(frame, ids[:0])
+        rows, shown = (
+            by_frame.get(frame, ids[:0]),
+            [next(images).image[..., ::-1].copy()] if images else [],
+        )
         boxes = supervision.Detections(raw.boxes[rows], confidence=raw.scores[rows], class_id=rows)
-        if len(found := tracker.update(boxes)):
+        if len(found := tracker.update(boxes, *shown)):
             ids[found.class_id] = found.tracker_id + 1
     return Tracks.of(raw, ids)
 

@@ -1,4 +1,4 @@
-"""Tracking in 3D from RGB alone, on the given boxes. True poses are read only to score the path."""
+"""Tracking in 3D from RGB alone. True poses are read only to score the path."""
 
 from functools import partial
 from pathlib import Path
@@ -30,6 +30,12 @@ def tracked(tracker: str, video: str, bench: Bench) -> Figures:
     return _scored(bench, lifted(bench, video), tracker, truth)
 
 
+def from_pixels(video: str, bench: Bench) -> Figures:
+    truth, footage = bench.find(f"ego/{video}/gt.txt"), bench.find(f"ego/{video}.mp4")
+    runs = bench.rmot("run", footage, "--3d", "--no-render", to=f"ego/{video}-pixels")
+    return bench.script("ego_pixels", runs / video, truth, OUTPUT)
+
+
 def street(tracker: str, bench: Bench) -> Figures:
     """Where everything moves, on rmot's own detections."""
     truth, clip = bench.find("mot17/train/MOT17-09-SDP"), bench.find("clips/MOT17-09.mp4")
@@ -45,6 +51,7 @@ def _scored(bench: Bench, boxes: Path, tracker: str, truth: Path) -> Figures:
 
 ROWS = {
     **{f"{video}-path": partial(camera_path, video) for video in VIDEOS},
+    **{f"pixels-{video}": partial(from_pixels, video) for video in VIDEOS},
     **{f"{t}-{video}": partial(tracked, t, video) for t in TRACKERS for video in VIDEOS},
     **{f"{tracker}-MOT17-09": partial(street, tracker) for tracker in ("lasting", "offline")},
 }

@@ -11,18 +11,18 @@ from stages.lift.features import working_size
 from stages.lift.store import Arrays, Store
 
 _SECONDS = 6.0
-_BLURRED = 0.8
+_BLURRED = 0.5
 """Of the sharpness that the best fifth of the frames around it have."""
 
 
 def sharpness(frame: Frame) -> float:
-    """The share of the edges' contrast that is in their finest detail, in the worse direction."""
+    """How steep its edges are, in the worse direction: 0 for ramps, and 0.25 for steps."""
     grey = frame.scaled(*working_size(*frame.size))[..., 1].astype(np.float32)
     shares = []
     for image in (grey, grey.T):
         fine, coarse = (np.square(image[step:] - image[:-step]).sum() + 1 for step in (1, 4))
         shares.append(np.sqrt(fine / coarse))
-    return float(min(shares))
+    return float(min(shares)) - 0.25
 
 
 def blurred_frames(video: Video, frames: Array, store: Store) -> Array:

@@ -12,8 +12,8 @@ from stages.common.boxes import Array, boxes_of, centres, groups, sizes
 from stages.common.media.cameras import Cameras, rays
 
 POINTS_PER_BOX = 48
-_TOO_NEAR = 0.1
-"""Of a frame's depth. What is triangulated so near to the camera is a false match."""
+_NEAREST, _FARTHEST = 0.1, 20
+"""Times a frame's depth. What is triangulated outside of these is mostly a false match."""
 
 
 class Surface(Protocol):
@@ -68,7 +68,8 @@ class Scene:
             directions = rays(lens, centres(boxes[rows])) @ self.cameras.rotations[index].T
             points, pixels = self.view(index)
             ranges = np.linalg.norm(points - centre, axis=1)
-            usable = (ranges > _TOO_NEAR * self.cameras.depths[index]) & ~unclear[rows[0]]
+            relative = ranges / self.cameras.depths[index]
+            usable = (relative > _NEAREST) & (relative < _FARTHEST) & ~unclear[rows[0]]
             points, pixels, ranges = points[usable], pixels[usable], ranges[usable]
             for row, direction in zip(rows, directions, strict=True):
                 width = sizes(boxes[row]).max() / lens.mean_focal_length()

@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Iterator, Sequence
-from itertools import compress
+from itertools import compress, repeat
 
 import numpy as np
 import pyarrow as pa
@@ -82,7 +82,12 @@ class TrainedReferrer:
     ) -> Iterator[Array]:
         scorer = pkgutil.resolve_name(_SCORERS[DESIGNS[self._checkpoint.about.design]])
         score = scorer(self._checkpoint, description, sentences)
-        yield from in_stretches(description, tracks, score, len(sentences))
+        logits = in_stretches(description, tracks, score, len(sentences))
+        if share := self._checkpoint.about.config.get("judge"):
+            from stages.refer.attributes.opinion import blended, opinions
+
+            logits = map(blended, logits, opinions(description, sentences), repeat(share))
+        yield from logits
 
 
 def open_checkpoint(model: str) -> TrainedReferrer:

@@ -26,13 +26,13 @@ def in_scope(sentences: Sequence[str], taught: Collection[str]) -> Array:
         strange = {word for word, near in zip(unknown, likeness, strict=True) if near < _FAMILIAR}
     return np.array(
         [
-            s in taught or (_is_list(readings[s]) and not strange & _content(readings[s]))
+            s in taught or (is_list(readings[s]) and not strange & _content(readings[s]))
             for s in sentences
         ]
     )
 
 
-def _is_list(query: Query) -> bool:
+def is_list(query: Query) -> bool:
     return len(query.subjects) == 1 and all(isinstance(node, _ATTRIBUTES) for node in walk(query))
 
 

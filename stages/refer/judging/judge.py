@@ -14,7 +14,7 @@ from stages.refer.judging.leaves import Leaves, Target
 from stages.refer.judging.measures import measure, motion, sequence
 from stages.refer.judging.on_site import OnSite, is_sited
 from stages.refer.judging.places import PLACES
-from stages.refer.judging.relations import relate
+from stages.refer.judging.relations import relate, resting_on
 from stages.refer.language import spell, tree
 from stages.refer.language.tree import Condition, Subject
 
@@ -159,11 +159,19 @@ class Judge:
         if node.link in ("nearest", "farthest"):
             return Evidence.exact(sign * logits)
         boxed = measure(self.leaves, "relation", logits, sign)
+        scene, marks = self.scene, landmarks.any(0)
+        if (
+            node.link == "on"
+            and scene.world is not None
+            and scene.of_kind("furniture")[marks].all()
+        ):
+            resting = Evidence.exact(sign * resting_on(scene, target.among, marks))
+            return chosen([resting, boxed], scene.mobile.astype(int))
         if node.link not in _BY_PICTURE:
             return boxed
         # A landmark's track may cover only some of the time that it is in view.
-        accompanied = np.isin(self.scene.slots, self.scene.slots[landmarks.any(0)])
-        lone = target.among & ~self.scene.best(accompanied)[self.scene.owners]
+        accompanied = np.isin(scene.slots, scene.slots[marks])
+        lone = target.among & ~scene.best(accompanied)[scene.owners]
         if not lone.any():
             return boxed
         pictured = self.leaves.unboxed_landmark(replace(target, among=lone), node, sign)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from stages.common.boxes import Array, areas, groups
+from stages.common.boxes import Array, areas, centres, groups, sizes
 from stages.refer.judging.evidence import SURE
 from stages.refer.judging.motions import moving
 from stages.refer.judging.pairs import Pairs, near, pairs_of, together
@@ -13,6 +13,8 @@ from stages.refer.judging.scene import Scene
 from stages.refer.language.tree import Link
 
 NEVER = -SURE
+_PORTABLE = 0.7
+"""Metres: the tallest thing that is usually put on furniture."""
 _EVENT = 1.5
 """Seconds."""
 
@@ -152,6 +154,21 @@ def relate(scene: Scene, link: Link, fits: Array, others: Sequence[Array]) -> Ar
     for pairs in pairs_of(scene, fits, landmarks > 0):
         np.maximum.at(logits, pairs.a, np.minimum(RELATIONS[link](pairs), landmarks[pairs.b]))
     return logits
+
+
+def resting_on(scene: Scene, fits: Array, furniture: Array) -> Array:
+    """For things that stay put in a lifted world: their foot is in its box from most viewpoints.
+
+    Then they are on it even while it has no box.
+    """
+    logits = np.full(len(fits), NEVER / 2)
+    for pairs in pairs_of(scene, fits, furniture):
+        foot = np.column_stack([centres(pairs.boxes)[:, 0], pairs.boxes[:, 3]])
+        within = 0.55 - np.abs(foot - centres(pairs.marks)) / sizes(pairs.marks).clip(1)
+        np.maximum.at(logits, pairs.a, (30 * within.min(1)).clip(max=3))
+    both = np.isin(scene.slots, scene.slots[furniture]) & fits
+    usual = np.where(scene.total(both) > 1, scene.mean(logits, both), NEVER)[scene.owners]
+    return np.where(scene.of_kind("furniture") | (scene.heights > _PORTABLE), NEVER, usual)
 
 
 def _in_time(scene: Scene, link: Link, landmarks: Array) -> Array:

@@ -14,6 +14,8 @@ from stages.common.tracks.windows import window_frames
 
 _FIXED, _SHAKY = 0.004, 0.1
 """Focal lengths a second."""
+_PLACED = 4
+"""Windows."""
 
 
 class Scene:
@@ -76,6 +78,9 @@ class Scene:
     def solidity(self) -> Array:
         """(tracks, 3): its score, its length and its size tell a thing from a detector's slip."""
         scores = self.mean(np.nan_to_num(self.description.window_table["score"].to_numpy(), nan=1))
+        if self.world is not None:  # What many views put in one place is there, however faint.
+            placed = self.total(np.isfinite(self.world[:, 0])) >= _PLACED
+            scores = np.where(placed, scores.clip(0.85), scores)
         return np.column_stack(
             [
                 4 * (scores.clip(0, 1) - 0.9) * ("vocabulary" in self.description.facts),

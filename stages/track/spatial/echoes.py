@@ -10,7 +10,7 @@ from stages.track.arrays import Detections
 from stages.track.offline.neighbours import Neighbours
 
 _SURE = 0.9
-_NESTED, _LEAST_IOU = 0.8, 0.3
+_NESTED, _LEAST_IOU = 0.8, 0.2
 """The share of the smaller box that is in the larger, and their IoU."""
 _FILLED = 0.7
 """The share of a box that two surer ones cover, if it only holds them."""

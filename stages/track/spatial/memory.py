@@ -20,7 +20,7 @@ _VIEWS = 5
 _BOXES_PER_VIEW = 3
 _CROPS = 2
 _SURE = 0.7
-_EVIDENCE = 1.5
+_EVIDENCE = 1.0
 """The sum of an object's scores in frames that are not blurred."""
 _WORTH_A_LOOK = 0.4
 """Boxes with lower scores are many and mostly wrong, and a crop costs more than all the rest."""

@@ -11,7 +11,7 @@ from stages.track.spatial.sightings import Sightings, mismatch
 
 _VIEWS = 10
 """Sightings that the map keeps of an object."""
-_TOLERANCE, _TOLERANCE_PER_RADIAN = 0.25, 0.25
+_TOLERANCE, _TOLERANCE_PER_RADIAN = 0.3, 0.25
 """The mismatch of one object's sightings, which grows with the angle between them."""
 _FIT = 0.15
 """The mean fit at which place alone says "the same"."""

@@ -9,15 +9,15 @@ from schemas.artifact import Artifact
 from schemas.errors import RmotError, UsageError
 from schemas.files import Output
 from schemas.hashing import hash_file, hash_path
-from stages.common.cache import Cache
 from stages.common.models.hub import SIGLIP_1, model_ref
 from stages.common.progress import log
 from stages.refer.checkpoint import DESIGNS, About, Checkpoint
+from stages.refer.default import DefaultReferrer
+from stages.refer.ikun.sizes import RECIPES, Sizes
 from stages.refer.trained import frozen_models
 from stages.train.referrer.examples import frequencies, read_examples, training_videos
 
-VERSION = 2
-CROP = 96
+VERSION = 3
 _CROPS = range(32, 449)
 
 
@@ -33,15 +33,20 @@ class TrainSettings:
     crop: int | None = None
     """The side of iKUN's crops, in pixels."""
     epochs: int | None = None
+    """iKUN's are chosen by cross-validation, unless the recipe is the paper's."""
     seed: int = 0
     init: str | None = None
     """A checkpoint to go on from, or a shipped one's name."""
     tracks: tuple[Path, ...] = ()
     """A tracker's output on training videos, to learn from beside the true tracks."""
+    recipe: str | None = None
+    """iKUN's sizes and training: "cpu" (the default), or "paper", which needs a GPU."""
 
     def __post_init__(self) -> None:
         if self.design is not None and self.design not in DESIGNS:
             raise UsageError(f"There is no design {self.design}. Choose from {', '.join(DESIGNS)}.")
+        if self.recipe is not None and self.recipe not in RECIPES:
+            raise UsageError(f"There is no recipe {self.recipe}. Choose from {', '.join(RECIPES)}.")
         if self.epochs is not None and self.epochs < 1:
             raise UsageError(f"--epochs is {self.epochs}. Give 1 or more.")
         if not 0 <= self.seed < 2**63:
@@ -67,6 +72,7 @@ def train(datasets: Sequence[Path], output: Path, settings: TrainSettings) -> Pa
         config,
         [settings.epochs, settings.seed, asdict(model_ref(config["backbone"]))],
         [hash_file(file) for file in files],
+        [asdict(model) for model in DefaultReferrer().models if config["design"] == "attributes"],
         [(number, name, hash_path(path)) for number, name, path in truth],
     ]
     target = Output(output, [*files, *datasets, *(path for *_, path in truth)], recipe)
@@ -74,11 +80,11 @@ def train(datasets: Sequence[Path], output: Path, settings: TrainSettings) -> Pa
         log.info("%s is up to date.", output)
         return output
 
-    from stages.train.referrer.fitting import fit, fit_calibration
+    from stages.train.referrer.fitting import Trainer
 
-    examples = read_examples(videos, tracked, output.parent)
-    progress = Cache(output.parent, "training", recipe)
-    learner = fit(examples, config, start, settings.epochs, settings.seed, progress)
+    examples = read_examples(videos, tracked, output.parent, config["design"] == "attributes")
+    trainer = Trainer(examples, config, start, settings.seed, output.parent, recipe)
+    learner, calibration = trainer.train(settings.epochs)
     shares = frequencies(examples)
     if start:  # What it was taught before counts as much as what it is taught now.
         old = start.about.frequencies
@@ -88,7 +94,7 @@ def train(datasets: Sequence[Path], output: Path, settings: TrainSettings) -> Pa
         {name: model_ref(name).revision for name in learner.encoders},
         learner.config,
         {sentence: float(f"{share:.4g}") for sentence, share in shares.items()},
-        fit_calibration(examples, learner),
+        calibration,
         {
             "videos": sorted({example.video for example in examples}),
             "epochs": learner.epochs,
@@ -103,18 +109,25 @@ def train(datasets: Sequence[Path], output: Path, settings: TrainSettings) -> Pa
 
 def _config(settings: TrainSettings, start: Checkpoint | None) -> dict[str, Any]:
     """The choices that shape the network, which a checkpoint to go on from has already made."""
-    config = {"design": "cascade-attention", "backbone": SIGLIP_1, "crop": CROP}
-    typed = {name: value for name in config if (value := getattr(settings, name)) is not None}
+    config = {"design": "cascade-attention", "backbone": SIGLIP_1}
+    config |= asdict(RECIPES[settings.recipe or "cpu"])
+    names = "design", "backbone", "crop"
+    typed = {name: value for name in names if (value := getattr(settings, name)) is not None}
     if settings.backbone and Path(settings.backbone).is_dir():  # To be found from any folder.
         typed["backbone"] = str(Path(settings.backbone).absolute())
     if start:
         about = start.about
-        config |= about.config | {"design": about.design, "backbone": frozen_models(start)[0].name}
+        if settings.recipe:
+            raise UsageError(f"{settings.init} has its own recipe. Drop --recipe.")
+        config |= asdict(Sizes.of(about.config)) | about.config
+        config |= {"design": about.design, "backbone": frozen_models(start)[0].name}
         for name, value in typed.items():
             if value != config[name]:
                 raise UsageError(f"{settings.init} has the {name} {config[name]}. Drop --{name}.")
-    if (config | typed)["design"] == "attributes" and typed.keys() - {"design"}:
-        raise UsageError("--backbone and --crop are for iKUN's designs. Drop them.")
+    if (config | typed)["design"] == "attributes" and (
+        settings.recipe or typed.keys() - {"design"}
+    ):
+        raise UsageError("--backbone, --crop and --recipe are for iKUN's designs. Drop them.")
     return config | typed
 
 

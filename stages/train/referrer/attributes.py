@@ -1,8 +1,8 @@
 """How the product of attributes learns."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,10 @@ from stages.common.models.vocabulary import COCO
 from stages.common.progress import progress
 from stages.refer.attributes import product
 from stages.refer.attributes.looks import PROBES, by_label, looks, probe_views, probes
+from stages.refer.attributes.opinion import blended, opinions
 from stages.refer.attributes.words import bags_of_words, read_words
 from stages.train.referrer.examples import Example
+from stages.train.referrer.validation import folds, overlap
 
 MOTION = (
     "left, right, front ahead, same, opposite counter oncoming, horizon, moving, parked parking, "
@@ -36,24 +38,29 @@ _VIDEOS, _WINDOWS, _SENTENCES = 10, 48, 24
 _VARIANTS = (0.45, 0.35, 0.2)
 """How often tracks are shown as they are, mirrored, and bare."""
 _NOISE, _SPARSITY = 0.2, 0.002
+_ASKED, _SHARES = 80, (0, 0.15, 0.3, 0.45, 0.6)
+"""The default judge's share is one of these, chosen on so many sentences of each video."""
 _MIRROR = {"left": "right", "right": "left"}
 
 
 class Learner:
     epochs, steps, rate = 10, 70, 1e-2
+    stops_early = False
 
     def __init__(
         self, examples: Sequence[Example], config: Mapping[str, Any], start: Mapping[str, Array]
     ) -> None:
+        self._model = config["backbone"] if start else SIGLIP
         meant = (n for e in examples for n, rows in by_label(e.tracks) if e.targets[rows].any())
         kinds = sorted(
             set(config.get("kinds", ())).union(*(label.ancestors & {*COCO} for label in meant))
         )
-        self.encoders, self.config = [SIGLIP, MINILM], {"kinds": kinds}
+        self.encoders, self.config = [self._model, MINILM], dict[str, Any](kinds=kinds)
         self._examples = examples
         directions = start["probes"] if start else probes()
         variants = [
-            _variants(e, directions) for e in progress(examples, "Measuring", len(examples))
+            _variants(e, directions, self._model)
+            for e in progress(examples, "Measuring", len(examples))
         ]
         blocks = [np.concatenate(parts, 1) for parts in zip(*variants, strict=True)]
         sentences = [sentence for example in examples for sentence in example.sentences]
@@ -66,7 +73,7 @@ class Learner:
         self._first_row = np.cumsum([0, *(len(e.targets) for e in examples)])
         self._first_sentence = np.cumsum([0, *(len(e.sentences) for e in examples)])
         self._odds = [_cumulative_odds(example) for example in examples]
-        self._folds = _folds(examples)
+        self._folds = folds(examples, MEMBERS)
         held_out = np.array([self._folds.get(e.video) for e in examples]) == np.c_[:MEMBERS]
         shares = np.array([windows[-1] ** 0.6 for windows, _ in self._odds]) * ~held_out
         self._shares = shares / shares.sum(1, keepdims=True)
@@ -100,6 +107,20 @@ class Learner:
         unasked = (gates - (bags @ self._words[1]).clip(0, 1)).abs()
         return entropy + _SPARSITY * unasked.sum(-1).mean()
 
+    def answers(self, examples: Sequence[Example]) -> tuple[Sequence[Example], list[Array]]:
+        """This also chooses the default judge's share, by the same answers."""
+        tried, pairs, random = [], [], np.random.default_rng(0)
+        for example in progress(examples, "Asking the default judge", len(examples)):
+            asked = np.sort(random.permutation(len(example.sentences))[:_ASKED])
+            sentences, tracks = [example.sentences[n] for n in asked], example.tracks
+            theirs = np.column_stack([*opinions(tracks.description, sentences)])[tracks.rows]
+            pairs.append((self.logits(example)[:, asked], theirs))
+            totals, targets = example.totals[asked], example.targets[:, asked]
+            tried.append(replace(example, sentences=sentences, targets=targets, totals=totals))
+        blends = {share: [blended(*pair, share) for pair in pairs] for share in _SHARES}
+        self.config["judge"] = max(blends, key=lambda share: overlap(tried, blends[share]))
+        return tried, blends[self.config["judge"]]
+
     def logits(self, example: Example) -> Array:
         """From the member that never saw the example's video, if there is one."""
         index, fold = self._examples.index(example), self._folds.get(example.video)
@@ -117,10 +138,10 @@ class Learner:
         return product.decide(example.tracks, weights, blocks, gates)
 
 
-def _variants(example: Example, directions: Array) -> list[Array]:
+def _variants(example: Example, directions: Array, model: str) -> list[Array]:
     """Each block of inputs, as (variants, windows, columns)."""
     tracks = example.tracks
-    looked = looks(tracks, probe_views(tracks.description, directions, SIGLIP))
+    looked = looks(tracks, probe_views(tracks.description, directions, model))
     variants = [
         product.inputs(tracks, looked),
         product.inputs(tracks, looked, mirrored=True),
@@ -143,13 +164,6 @@ def _cumulative_odds(example: Example) -> tuple[Array, Array]:
     _, answer, paraphrases = np.unique(example.totals, return_inverse=True, return_counts=True)
     windows = example.sizes / np.sqrt(np.bincount(track)[track])
     return windows.cumsum(), (paraphrases[answer] ** -0.5).cumsum()
-
-
-def _folds(examples: Sequence[Example]) -> dict[str, int]:
-    """The member that each video is kept from: dealt out by size, if there are enough."""
-    sizes = Counter({e.video: len(e.targets) for e in examples if e.is_truth})
-    dealt = {video: rank % MEMBERS for rank, (video, _) in enumerate(sizes.most_common())}
-    return dealt if len(dealt) >= MEMBERS else {}
 
 
 def _fixed(blocks: Sequence[Array], vocabulary: Sequence[str]) -> dict[str, Array]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -56,16 +56,22 @@ def training_videos(paths: Sequence[Path]) -> list[tuple[int, datasets.Sequence]
 
 
 def read_examples(
-    videos: Sequence[tuple[int, datasets.Sequence]], tracked: Sequence[Artifact], folder: Path
+    videos: Sequence[tuple[int, datasets.Sequence]],
+    tracked: Sequence[Artifact],
+    folder: Path,
+    described: bool,
 ) -> list[Example]:
-    """Each video's true tracks, and those of the `tracked` artifacts that are of that video."""
-    others = [described_boxes(artifact) for artifact in tracked if artifact.rows]
+    """Each video's true tracks, and those of the `tracked` artifacts that are of that video.
+
+    Unless they are to be `described`, no picture is looked at.
+    """
+    others = [described_boxes(artifact, described) for artifact in tracked if artifact.rows]
     examples = []
     for dataset, sequence in progress(videos, "Reading the truth", len(videos)):
         sentences, meant = _answers(sequence)
         if not meant.any():
             continue
-        truth = _true_tracks(sequence, folder)
+        truth = _true_tracks(sequence, folder, described)
         for tracks in (truth, *(t for t in others if t.source.sequence == sequence.name)):
             answers = meant if tracks is truth else _inherited(meant, truth, tracks)
             targets = tracks.by_window(answers).astype(np.float32)
@@ -108,18 +114,21 @@ def _answers(sequence: datasets.Sequence) -> tuple[list[str], Array]:
     return [sentence.text for sentence in sequence.sentences], meant
 
 
-def _true_tracks(sequence: datasets.Sequence, folder: Path) -> DescribedBoxes:
+def _true_tracks(sequence: datasets.Sequence, folder: Path, described: bool) -> DescribedBoxes:
     source = sequence.source
     if sequence.footage:
         source = open_video(sequence.footage, fps=sequence.fps).source
     table = sequence.boxes.select(["frame", "x1", "y1", "x2", "y2", "label", "track_id"])
     scores = pa.array(np.ones(len(table), np.float32))
     table = table.append_column("score", scores)
-    return DescribedBoxes(describe_boxes(source, Facts(), [table].copy, folder), table)
+    seen = source if described else replace(source, hash=None)
+    description = describe_boxes(seen, Facts(), [table].copy, folder)
+    return DescribedBoxes(replace(description, source=source), table)
 
 
-def described_boxes(tracks: Artifact) -> DescribedBoxes:
-    return DescribedBoxes(describe_artifact(tracks, tracks.path.parent), tracks.read(COLUMNS))
+def described_boxes(tracks: Artifact, described: bool) -> DescribedBoxes:
+    description = describe_artifact(tracks, tracks.path.parent, pixels=described)
+    return DescribedBoxes(replace(description, source=tracks.source), tracks.read(COLUMNS))
 
 
 def _inherited(meant: Array, truth: DescribedBoxes, tracks: DescribedBoxes) -> Array:

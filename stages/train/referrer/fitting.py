@@ -1,8 +1,9 @@
-"""The training loop that every design shares, and the fit of calibration's `a` and `b`."""
+"""The training loop that every design shares."""
 
 import math
 import pkgutil
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,16 +13,17 @@ import torch
 from schemas.facts import Calibration
 from stages.common.boxes import Array
 from stages.common.cache import Cache
-from stages.common.models.calibration import pseudo_frequencies
 from stages.common.progress import log, task
 from stages.refer.checkpoint import DESIGNS, Checkpoint
-from stages.train.referrer.examples import Example, frequencies
+from stages.train.referrer.examples import Example
+from stages.train.referrer.validation import calibrated, folds, to_judge_by
 
 _WARM_UP = 30
 _FINE_TUNING = 0.3
 """The share of the learning rate for weights that are already trained."""
-_SHIFTS = 121
-_LARGEST_SHIFT = 3.0
+FOLDS = 3
+_GAIN = 0.3
+"""Points of overlap that twice the epochs must add."""
 
 
 class Learner(Protocol):
@@ -34,37 +36,91 @@ class Learner(Protocol):
     steps: int
     """In an epoch."""
     rate: float
+    stops_early: bool
+    """Whether `epochs` is only the most, and cross-validation chooses."""
 
     def loss(self, rng: np.random.Generator) -> torch.Tensor:
         """Of a random batch."""
 
-    def logits(self, example: Example) -> Array:
-        """(windows, sentences), as `refer` would give them."""
+    def answers(self, examples: Sequence[Example]) -> tuple[Sequence[Example], list[Array]]:
+        """The examples, perhaps with fewer sentences, and (windows, sentences) logits for each."""
 
 
-def fit(
-    examples: Sequence[Example],
-    config: Mapping[str, Any],
-    start: Checkpoint | None,
-    epochs: int | None,
-    seed: int,
-    store: Cache,
-) -> Learner:
-    """AdamW with cosine annealing, from the last epoch that `store` holds."""
-    weights = {name: w.astype(np.float32) for name, w in start.weights.items()} if start else {}
-    torch.manual_seed(seed)
-    family = pkgutil.resolve_name(f"{__package__}.{DESIGNS[config['design']]}")
-    learner: Learner = family.Learner(examples, config, weights)
-    learner.epochs, network = epochs or learner.epochs, learner.network
-    if start:
-        network.load_state_dict({name: torch.from_numpy(w) for name, w in weights.items()})
-        learner.rate *= _FINE_TUNING
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    for epoch in range(_resume(store, network, optimiser), learner.epochs):
-        loss = _epoch(learner, optimiser, epoch, np.random.default_rng([seed, epoch]))
-        _remember(store, network, optimiser, epoch + 1)
-        log.info("Epoch %d of %d: loss %.4f.", epoch + 1, learner.epochs, loss)
-    return learner
+class Trainer:
+    """Each finished epoch is kept in `folder`'s cache, under the `recipe`."""
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        config: Mapping[str, Any],
+        start: Checkpoint | None,
+        seed: int,
+        folder: Path,
+        recipe: object,
+    ) -> None:
+        self._examples, self._config, self._seed = examples, config, seed
+        self._start = {n: w.astype(np.float32) for n, w in start.weights.items()} if start else {}
+        self._store = lambda *run: Cache(folder, "training", [recipe, config, *run])
+
+    def train(self, epochs: int | None) -> tuple[Learner, Calibration]:
+        learner, validated = self._learner(()), None
+        if epochs is None and learner.stops_early and folds(self._examples, FOLDS):
+            epochs, validated = self._best_epochs(learner.epochs)
+        self._fit(learner, epochs or learner.epochs, None)
+        line, overlap = validated or calibrated(
+            self._examples, *learner.answers(to_judge_by(self._examples))
+        )
+        log.info("Overlap with the true boxes, when calibrated: %.1f%%.", overlap)
+        return learner, line
+
+    def cross_validate(self, epochs: int) -> tuple[Calibration, float]:
+        fold_of, tried, logits = folds(self._examples, FOLDS), list[Example](), list[Array]()
+        for fold in range(FOLDS):
+            held = [example for example in self._examples if fold_of[example.video] == fold]
+            self._fit(learner := self._learner(held), epochs, fold)
+            examples, answers = learner.answers(to_judge_by(held))
+            tried, logits = [*tried, *examples], logits + answers
+        return calibrated(self._examples, tried, logits)
+
+    def _best_epochs(self, most: int) -> tuple[int, tuple[Calibration, float]]:
+        """Double them for as long as that gains."""
+        epochs, best = 2, self.cross_validate(2)
+        while 2 * epochs <= most:
+            longer = self.cross_validate(2 * epochs)
+            log.info(
+                "On unseen videos, %d epochs overlap %.1f%%, and %d, %.1f%%.",
+                epochs,
+                best[1],
+                2 * epochs,
+                longer[1],
+            )
+            if longer[1] < best[1] + _GAIN:
+                break
+            epochs, best = 2 * epochs, longer
+        return epochs, best
+
+    def _learner(self, held_out: Sequence[Example]) -> Learner:
+        torch.manual_seed(self._seed)
+        family = pkgutil.resolve_name(f"{__package__}.{DESIGNS[self._config['design']]}")
+        learner = family.Learner(self._examples, self._config, self._start)
+        if held_out:
+            learner.hold_out(held_out)
+        if self._start:
+            learner.network.load_state_dict(
+                {n: torch.from_numpy(w) for n, w in self._start.items()}
+            )
+            learner.rate *= _FINE_TUNING
+        return learner
+
+    def _fit(self, learner: Learner, epochs: int, fold: int | None) -> None:
+        """AdamW with cosine annealing, from the last epoch that is kept."""
+        learner.epochs, network, store = epochs, learner.network, self._store(epochs, fold)
+        optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+        for epoch in range(_resume(store, network, optimiser), epochs):
+            loss = _epoch(learner, optimiser, epoch, np.random.default_rng([self._seed, epoch]))
+            _remember(store, network, optimiser, epoch + 1)
+            if fold is None:
+                log.info("Epoch %d of %d: loss %.4f.", epoch + 1, epochs, loss)
 
 
 def _epoch(learner: Learner, optimiser: Any, epoch: int, rng: np.random.Generator) -> float:
@@ -113,50 +169,3 @@ def _resume(store: Cache, network: Any, optimiser: Any) -> int:
     optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
     log.info("Going on after epoch %d.", int(epochs))
     return int(epochs)
-
-
-def fit_calibration(examples: Sequence[Example], learner: Learner) -> Calibration:
-    """The `a` and `b` with which the matched boxes overlap the true ones most.
-
-    A tracker's output is used where there is some. A video's pseudo-frequencies come from the other
-    videos, as a new video's will.
-    """
-    tried = [example for example in examples if not example.is_truth] or examples
-    shares, logits = [], []
-    for example in tried:
-        known = frequencies([e for e in examples if e.video != example.video] or examples)
-        values = np.array(list(known.values()))
-        shares.append(pseudo_frequencies(example.sentences, list(known), values))
-        logits.append(learner.logits(example))
-    return best_line(tried, logits, np.concatenate(shares))
-
-
-def best_line(examples: Sequence[Example], logits: Sequence[Array], shares: Array) -> Calibration:
-    """Search a grid for the line from pseudo-frequency to shift with the best Jaccard index."""
-    reach = min(max(float(np.abs(part).max()) for part in logits), _LARGEST_SHIFT) + 1e-6
-    shifts = np.linspace(-reach, reach, _SHIFTS)
-    curves = (
-        _counts(example, part, shifts) for example, part in zip(examples, logits, strict=True)
-    )
-    right, matched = np.concatenate(list(curves), 1)
-    true, sentences = sum(example.totals.sum() for example in examples), np.arange(len(shares))
-
-    def overlap(line: tuple[float, float]) -> float:
-        nearest = np.rint((line[0] * shares + line[1] + reach) / (shifts[1] - shifts[0]))
-        at = sentences, nearest.astype(int).clip(0, _SHIFTS - 1)
-        return float(right[at].sum() / (true + matched[at].sum() - right[at].sum()))
-
-    steps = np.array(sorted(range(-20, 21), key=abs)) * reach / 20  # A tie goes to the smallest.
-    a, b = max(((a / shares.max(), b) for a in steps for b in steps), key=overlap)
-    before, after = 100 * overlap((0, 0)), 100 * overlap((a, b))
-    log.info("Overlap with the true boxes: %.1f%%, and %.1f%% when calibrated.", before, after)
-    return {"a": float(f"{a:.3g}"), "b": float(f"{b:.3g}")}
-
-
-def _counts(example: Example, logits: Array, shifts: Array) -> Array:
-    """(2, sentences, shifts): the boxes that are rightly matched, and all that are matched."""
-    counts, sizes = np.zeros((2, logits.shape[1], len(shifts) + 1)), example.sizes[:, None]
-    first = np.arange(logits.shape[1]), np.searchsorted(shifts, -logits, "right")
-    np.add.at(counts[0], first, sizes * example.targets)
-    np.add.at(counts[1], first, np.broadcast_to(sizes, logits.shape))
-    return counts.cumsum(2)[..., :-1]

@@ -26,8 +26,7 @@ class Learner:
         self, examples: Sequence[Example], config: Mapping[str, Any], _: Mapping[str, Array]
     ) -> None:
         backbone, sizes = config["backbone"], Sizes.of(config)
-        # The first are the paper's. The second are chosen by `benchmarks/ikun_folds.py`.
-        self.epochs, self.rate, self._windows = (100, 1e-5, 4) if sizes.tuned else (10, 2e-3, 16)
+        self.epochs, self.rate, self._windows = (100, 1e-5, 4) if sizes.tuned else (32, 2e-3, 16)
         self.stops_early = not sizes.tuned
         for example in examples:
             if example.tracks.source.hash is None:
@@ -53,10 +52,17 @@ class Learner:
         shapes = [list(maps.shape[1:]) for maps in sample]
         self.encoders, self.config = [backbone], asdict(sizes) | {"shapes": shapes}
         self.network = IKUN(config["design"], shapes, sizes, encoder).to(device())
-        self.steps = -(-int(self._seen.sum()) // (self._windows * _VIDEOS))
         projections = (self.network.local, self.network.scene, self.network.text)
         for projection, maps in zip(projections, sample, strict=True):
             projection.measure(maps)
+
+    @property
+    def steps(self) -> int:
+        return -(-int(self._seen.sum()) // (self._windows * _VIDEOS))
+
+    def hold_out(self, examples: Sequence[Example]) -> None:
+        rest = self._seen * [example not in examples for example in self._examples]
+        self._seen = rest if rest.any() else self._seen
 
     def _draw(self, rng: np.random.Generator) -> list[torch.Tensor]:
         """Local and global maps, places and text maps from one video, and their targets."""
@@ -74,6 +80,8 @@ class Learner:
         batches = (self._draw(rng) for _ in range(_VIDEOS))
         return torch.stack([focal_loss(self.network(*b[:-1]), b[-1]) for b in batches]).mean()
 
-    def logits(self, example: Example) -> Array:
-        text = self._text[self._columns[example]]
-        return cosines(self.network, example.tracks, self._views[example], text)
+    def answers(self, examples: Sequence[Example]) -> tuple[Sequence[Example], list[Array]]:
+        return examples, [
+            cosines(self.network, e.tracks, self._views[e], self._text[self._columns[e]])
+            for e in examples
+        ]

@@ -34,10 +34,16 @@ def subject(phrase: NounPhrase, phrases: list[Phrase]) -> Subject:
         words = [each for each in words if each != f"that is {start}"]
     elif own.noun == "thing" and any(map(_is_worn, conditions)):  # "The one in the hat".
         own, start = replace(own, noun="person"), start.replace("thing", "person")
+    elif (own.noun, own.number) == ("thing", "any") and any(map(_is_on, conditions)):
+        own = replace(own, number="many")  # "What is on the desk" asks for all of it.
     nodes = [node for c in conditions if not isinstance(c, Relation) for node in walk(c)]
     plain = any(isinstance(node, Or) for node in nodes) or (not words and own.caption == own.noun)
     caption = own.noun if plain else " ".join([start, *words])
     return Subject(own.noun, tuple(tidied(conditions)), own.number, caption)
+
+
+def _is_on(condition: Condition) -> bool:
+    return isinstance(condition, Relation) and condition.link == "on"
 
 
 def _own(phrase: NounPhrase, phrases: list[Phrase]) -> tuple[Subject, str, list[Phrase]]:

@@ -1,0 +1,36 @@
+"""The default judge as one more member of the product of attributes.
+
+It knows far more of people and their clothes than a dozen videos teach, and its errors are others.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from stages.common.boxes import Array
+from stages.common.tracks.description import Description
+from stages.refer.attributes.scope import is_list
+from stages.refer.judging.evidence import all_of, shipped_weights
+from stages.refer.judging.judge import Judge
+from stages.refer.judging.leaves import Leaves
+from stages.refer.judging.looks import Looks
+from stages.refer.judging.verdict import decide
+from stages.refer.language import read
+
+
+def opinions(description: Description, sentences: Sequence[str]) -> Iterator[Array]:
+    """Each sentence's logits, or NaN. It has no review and no caption, to be quick."""
+    weights = {leaf: own for leaf, own in shipped_weights().items() if leaf != "review"}
+    leaves = Leaves(Looks(description), weights, np.zeros(len(description.tracks), bool))
+    for query in read(sentences):
+        judge, subject = Judge(leaves, {}), replace(query.subjects[0], caption="")
+        parts = [part for _, part in judge.parts(subject)] if is_list(query) else []
+        if parts and not judge.unjudged:
+            yield decide(leaves, subject, all_of(parts)).logits
+        else:
+            yield np.full(len(leaves.scene), np.nan)
+
+
+def blended(own: Array, opinion: Array, share: float) -> Array:
+    return np.where(np.isnan(opinion), own, (1 - share) * own + share * opinion)
