@@ -11,18 +11,18 @@ from stages.lift.features import working_size
 from stages.lift.store import Arrays, Store
 
 _SECONDS = 6.0
-_BLURRED = 0.5
+_BLURRED = 0.66
 """Of the sharpness that the best fifth of the frames around it have."""
 
 
 def sharpness(frame: Frame) -> float:
-    """How steep its edges are, in the worse direction: 0 for ramps, and 0.25 for steps."""
+    """Its finest contrast over its coarse contrast, in the worse direction."""
     grey = frame.scaled(*working_size(*frame.size))[..., 1].astype(np.float32)
     shares = []
     for image in (grey, grey.T):
-        fine, coarse = (np.square(image[step:] - image[:-step]).sum() + 1 for step in (1, 4))
+        fine, coarse = (np.square(image[step:] - image[:-step]).sum() + 1 for step in (1, 16))
         shares.append(np.sqrt(fine / coarse))
-    return float(min(shares)) - 0.25
+    return float(min(shares))
 
 
 def blurred_frames(video: Video, frames: Array, store: Store) -> Array:

@@ -61,7 +61,7 @@ def build_scene(
         "dense": bool(maps or settings.point_maps),
     }
     path = scene.cameras.to_table(video.times(scene.cameras.frames))
-    blurred = blurred_frames(video, frames, Store(folder, "steepness", video.source.pixels_key))
+    blurred = blurred_frames(video, frames, Store(folder, "blur", video.source.pixels_key))
     sidecars = {"cloud": cloud(scene, video), "surface": surface(scene, video, blurred)}
     return scene, blurred, {"cameras": path, **sidecars}, facts
 

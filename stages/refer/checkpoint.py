@@ -13,7 +13,7 @@ from schemas.errors import RmotError
 from schemas.facts import Calibration
 from stages.common.boxes import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = {"kitti": Path(__file__).parent / "attributes" / "weights" / "kitti.safetensors"}
 DESIGNS = {
     "cascade-attention": "ikun",

@@ -97,7 +97,7 @@ def _sample(indexes: Sequence[Index], picks: Sequence[Array]) -> tuple[Leaves, A
     }
     ids, ones = np.arange(len(known["seen"])), np.ones(len(known["seen"]))
     tracks = pa.table({"track_id": ids, "label": pa.array(known["label"], pa.string())})
-    windows = dict.fromkeys(["track_id", "first_frame", "last_frame"], ids)
+    windows: dict[str, Array] = dict.fromkeys(["track_id", "first_frame", "last_frame"], ids)
     windows |= dict.fromkeys(BOX, ones) | Motion.unknown(np.ones((len(ids), 3))).columns()
     source, facts = Source("sample", fps=1), Facts(vocabulary=[], picture=[1, 1])
     description = Description(

@@ -150,6 +150,7 @@ def test_search_reads_no_video_and_agrees_with_refer(rmot):
     rmot("run", "in", "-q", B, "--no-render")
     expected = pq.read_table("runs/matches.parquet").to_pylist()
     expected.sort(key=lambda row: (row["sentence"], -row["relevance"]))
+    assert len([*Path("runs").rglob("search-tracks.arrow")]) == len([*Path("in").iterdir()])
     for video in Path("in").iterdir():
         video.write_text("gone")
     assert hits(rmot, "-q", A, "-q", B) == expected

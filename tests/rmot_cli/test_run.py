@@ -165,7 +165,7 @@ def test_a_video_with_nothing_in_it_gives_empty_tables(tmp_path, rmot):
     result = rmot("run", video, "-q", "a goat", "--3d", "-o", tmp_path / "runs")
     assert "no match" in result.out
     rows = tables(tmp_path / "runs/grey")
-    for name in ("detections", "masks", "lifted", "tracks", "objects", "scores"):
+    for name in ("detections", "lifted", "tracks", "objects", "scores"):
         assert rows[Path(f"{name}.parquet")] == []
 
 

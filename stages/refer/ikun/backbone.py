@@ -23,8 +23,8 @@ def patch_size(backbone: str) -> int:
 
 def image_maps(backbone: str, images: Array, grid: tuple[int, int]) -> Array:
     """(images, 1 + cells, width): the model's summary, then its patches pooled to `grid`."""
-    outputs = map(torch.tensor, _image_network(backbone, images.shape[1:])(images))
-    return _pooled(*outputs, images.shape[1:3], patch_size(backbone), grid).half().numpy()
+    summary, patches = map(torch.tensor, _image_network(backbone, images.shape[1:])(images))
+    return _pooled(summary, patches, images.shape[1:3], patch_size(backbone), grid).half().numpy()
 
 
 class Encoder(torch.nn.Module):

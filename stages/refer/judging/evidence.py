@@ -31,7 +31,7 @@ def shipped_weights() -> Weights:
 
 def weigh(weights: Weights, leaf: str, features: Features) -> Array:
     own = weights[leaf]
-    return own["bias"] + sum(own.get(name, 0) * f for name, f in features.items())
+    return np.add(own["bias"], sum(own.get(name, 0) * f for name, f in features.items()))
 
 
 def log_sigmoid(logits: Array) -> Array:

@@ -12,6 +12,7 @@ from stages.refer.judging import intervals, ranks
 from stages.refer.judging.evidence import SURE, Evidence, all_of, any_of, chosen
 from stages.refer.judging.leaves import Leaves, Target
 from stages.refer.judging.measures import measure, motion, sequence
+from stages.refer.judging.nouns import ANYTHING
 from stages.refer.judging.on_site import OnSite, is_sited
 from stages.refer.judging.places import PLACES
 from stages.refer.judging.relations import relate, resting_on
@@ -159,14 +160,14 @@ class Judge:
         if node.link in ("nearest", "farthest"):
             return Evidence.exact(sign * logits)
         boxed = measure(self.leaves, "relation", logits, sign)
-        scene, marks = self.scene, landmarks.any(0)
+        scene, marks = self.scene, np.max(landmarks, 0)
         if (
             node.link == "on"
             and scene.world is not None
             and scene.of_kind("furniture")[marks].all()
         ):
             resting = Evidence.exact(sign * resting_on(scene, target.among, marks))
-            return chosen([resting, boxed], scene.mobile.astype(int))
+            return chosen([resting, boxed], scene.mobile * int(target.noun != ANYTHING))
         if node.link not in _BY_PICTURE:
             return boxed
         # A landmark's track may cover only some of the time that it is in view.

@@ -58,7 +58,9 @@ def find_tracklets(detections: Detections, sightings: Sightings, flat_tracks: Tr
     # A slow mover drifts along its chain. A fast one breaks its chain at most steps.
     shifted = (shifts > _MOVED) | (drifts > 2 * _MOVED)
     slow = tally(flat_ids[shifted]) >= np.maximum(_EVIDENCE, 0.1 * tally(flat_ids))
-    broken = tally(owners[posed & (jumps > _JUMP)])
+    # The 2D tracker may also hop between fixed things, which have long chains of their own.
+    loose = np.bincount(chains)[chains[steps[0]]] < _EVIDENCE
+    broken = tally(owners[posed & (jumps > _JUMP) & loose])
     fast = broken >= np.maximum(_EVIDENCE, 0.6 * tally(owners[posed]))
     moving = (slow | fast)[flat_ids] & (flat_ids > 0)
     still = (tally(flat_ids[shifts < _RESTED]) >= _EVIDENCE)[flat_ids] & ~moving

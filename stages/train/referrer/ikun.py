@@ -19,6 +19,8 @@ from stages.train.referrer.examples import Example
 
 _SENTENCES, _VIDEOS = 16, 2
 """A batch has this many sentences from each of this many videos."""
+_PAPER, _CPU = (100, 1e-5, 4), (32, 2e-3, 16)
+"""The most epochs, the learning rate, and a batch's windows from each video."""
 
 
 class Learner:
@@ -26,7 +28,7 @@ class Learner:
         self, examples: Sequence[Example], config: Mapping[str, Any], _: Mapping[str, Array]
     ) -> None:
         backbone, sizes = config["backbone"], Sizes.of(config)
-        self.epochs, self.rate, self._windows = (100, 1e-5, 4) if sizes.tuned else (32, 2e-3, 16)
+        self.epochs, self.rate, self._windows = _PAPER if sizes.tuned else _CPU
         self.stops_early = not sizes.tuned
         for example in examples:
             if example.tracks.source.hash is None:

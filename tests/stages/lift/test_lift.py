@@ -1,5 +1,6 @@
 import shutil
 
+import cv2
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -8,6 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from schemas.artifact import Artifact
 from schemas.tables import MASK
+from stages.common.boxes import boxes_of
+from stages.common.media import open_video
 from stages.common.media.cameras import Cameras, lens_from_text
 from stages.lift import LiftSettings, lift, sfm
 from stages.lift.locate import POINTS_PER_BOX, Scene
@@ -39,9 +42,23 @@ def test_rgb_alone_finds_the_path_and_the_objects(walked, settings, capfd):
     assert np.linalg.norm(places - room.POSTERS[rows["poster"]], axis=1).max() < 0.25
     cloud = similarity * room.columns(artifact.sidecar("cloud"), "x", "y", "z")
     assert np.median(np.abs(np.abs(cloud).max(1) - 2)) < 0.1
+    surface = similarity * room.columns(artifact.sidecar("surface"), "x", "y", "z")
+    assert len(surface) > 5 * len(cloud)
+    assert np.median(np.abs(np.abs(surface).max(1) - 2)) < 0.1
     assert artifact.facts["units"] == "arbitrary"
     assert 0 < max(map(len, rows["points"].to_pylist())) <= POINTS_PER_BOX
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_blurred_frame_places_nothing(walked, tmp_path):
+    images = [frame.image for frame in open_video(walked.with_name("room.mp4")).frames(range(24))]
+    images[12] = cv2.blur(images[12], (19, 1))
+    boxes, video = Artifact.open(walked).read(), write_video(tmp_path / "v.mp4", images, fps=10)
+    frames = boxes["frame"].to_numpy()
+    again = write_boxes(tmp_path / "d.parquet", "detections", frames, boxes_of(boxes), video=video)
+    rows = lifted(again)[1]
+    assert rows["blurred"].to_pylist() == (frames == 12).tolist()
+    assert rows.filter(rows["blurred"])["x"].null_count == (frames == 12).sum() > 0
 
 
 def test_a_second_run_takes_its_windows_from_the_cache(walked, monkeypatch):
@@ -147,5 +164,5 @@ def test_a_mask_picks_the_object_from_its_background():
     box = {"x1": [79.0] * 2, "y1": [49.0] * 2, "x2": [161.0] * 2, "y2": [131.0] * 2}
     lenses = [lens_from_text(room.PINHOLE, *room.SIZE)]
     scene = Scene(Cameras.of(np.array([0]), np.eye(4)[None], lenses), Frame())
-    rows = scene.lift(pa.table({"frame": [0, 0], **box, "mask": masks}))
+    rows = scene.lift(pa.table({"frame": [0, 0], **box, "mask": masks}), np.empty(0))
     assert rows["z"].to_pylist() == pytest.approx([1, 5], rel=0.03)

@@ -13,7 +13,7 @@ from schemas.artifact import Artifact
 from schemas.provenance import Source
 from stages.common.tracks.logits import read_logits, referred_tracks
 from tests.samples import write_boxes
-from tests.stages.refer.scenes import T, answers, ask, matches, scene, unjudged
+from tests.stages.refer.scenes import FIXED, T, answers, ask, between, matches, scene, unjudged
 
 
 @pytest.fixture
@@ -83,6 +83,33 @@ def test_the_lifted_world_decides_what_is_nearest(tmp_path):
     assert answers(scene(tmp_path / "lifted.parquet", objects, **world), [sentence]) == {
         sentence: [3]
     }
+
+
+def test_what_is_on_a_table_stays_there_while_the_table_has_no_box(tmp_path):
+    objects = [
+        ("dining table", between(0, 4, 500), 400, 500, 200),
+        ("cup", 500, 330, 40, 50),
+        ("chair", 400, 250, 120, 150),  # Behind the table, which hides its legs.
+        ("book", 800, 100, 60, 40),
+    ]
+    world = {"x": 0.0, "y": 0.0, "z": 2.0, "map_id": 0}
+    scores = ask(scene(tmp_path / "lifted.parquet", objects, **world), ["what is on the desk"])
+    assert matches(scores) == {"what is on the desk": {2: set(range(len(T)))}}
+
+
+def test_a_camera_that_stands_still_passes_nothing(square):
+    assert answers(square, ["the car that I passed first"]) == {"the car that I passed first": []}
+
+
+def test_a_long_video_does_not_drown_its_matches(tmp_path):
+    def best(count):
+        frames, ids = np.arange(10 * count), np.arange(count).repeat(10) + 1
+        boxes, path = [[90, 200, 290, 300]] * len(ids), tmp_path / f"{count}/tracks.parquet"
+        path.parent.mkdir()
+        write_boxes(path, "tracks", frames, boxes, source=FIXED, track_id=ids, label="car")
+        return max(Artifact.open(ask(path, ["cars on the left"])).read()["relevance"].to_pylist())
+
+    assert best(1000) == pytest.approx(best(100))
 
 
 def test_the_command_says_how_it_read_and_what_it_could_not_judge(rmot, square):

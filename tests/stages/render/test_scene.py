@@ -8,6 +8,7 @@ from schemas.artifact import Artifact
 from schemas.job import Job
 from schemas.provenance import Source
 from stages.render import render
+from stages.render.extents import extents
 from tests.samples import NoSettings, write_boxes
 
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\"> {{ 7*7 }}"
@@ -35,7 +36,8 @@ def lifted(tmp_path):
         points = np.random.default_rng(0).normal((0, 0, 3), 1, (25 * len(frames), 3)).T
         cloud = dict(zip("xyz", points, strict=True)) | {"map_id": np.zeros(points.shape[1], int)}
         cloud |= {"r": cloud["map_id"] + 255, "g": cloud["map_id"], "b": cloud["map_id"]}
-        sidecars = {"cameras": pa.table(cameras | {"fx": zeros + 50}), "cloud": pa.table(cloud)}
+        cameras |= {"fx": zeros + 50, "fy": zeros + 50, "cx": zeros + 32, "cy": zeros + 24}
+        sidecars = {"cameras": pa.table(cameras), "cloud": pa.table(cloud)}
         parent, facts = Artifact.open(plain), {"queries": [MARKUP], "units": "metres"}
         job = Job("sample", 1, "scores", tmp_path / "3d.parquet", NoSettings(), parent=parent)
         return job.write(parent.read(), facts=facts, sidecars=sidecars)
@@ -66,6 +68,16 @@ def test_the_page_in_a_browser(page, lifted, tmp_path):
     page.select_option("#maps", label="Map 1: frames 10–19")
     assert page.locator("#objects .in-view b").all_text_contents() == ["2"]
     assert not red_pixels(page)
+
+
+def test_an_extent_holds_the_points_in_a_box_at_its_depth():
+    face = np.random.default_rng(0).uniform([-0.5, -0.25, 2], [0.5, 0.25, 2.1], (900, 3))
+    box = {"frame": [0], "track_id": [7], "x1": [-25], "y1": [-13], "x2": [25], "y2": [13]}
+    camera = dict.fromkeys(["frame", "tx", "ty", "tz", "qx", "qy", "qz", "cx", "cy"], (0,))
+    camera |= {"qw": [1], "fx": [100], "fy": [100]}
+    sighting = pa.table(box | {"x": [0.0], "y": [0.0], "z": [2.0]})
+    (found,) = extents(sighting, pa.table(camera), np.vstack([face, 3 * face]), lambda p: p)
+    assert found == pytest.approx([7, -0.5, -0.25, 2, 0.5, 0.25, 2.1], abs=0.04)
 
 
 def test_an_empty_scene_says_so(page, lifted, tmp_path):

@@ -15,10 +15,11 @@ from stages.common.boxes import box_columns
 from stages.describe.tables import describe_boxes
 from stages.refer.attributes.geometry import in_the_picture
 from stages.refer.ikun import kum
-from stages.refer.ikun.views import nearest_rows
+from stages.refer.ikun.sizes import RECIPES
+from stages.refer.ikun.views import PLACE_COLUMNS, nearest_rows
 from stages.refer.stretchwise import DescribedBoxes
 from stages.train.referrer.examples import _inherited
-from stages.train.referrer.fitting import best_line
+from stages.train.referrer.validation import best_line
 
 SHAPES = [[5, 8], [13, 8], [7, 6]]
 
@@ -36,21 +37,22 @@ def tracks_of(frames, ids, boxes=None, size=(1000, 400)):
 @pytest.mark.parametrize("design", kum.MODULES)
 def test_only_the_baseline_sees_the_same_for_every_sentence(design):
     torch.manual_seed(0)
-    local, scene, text = (torch.randn(3, tokens, kum.WIDTH) for tokens, _ in SHAPES)
-    unified = kum.MODULES[design]()(local, scene, text, torch.zeros(3, 7, dtype=torch.bool))
+    local, scene, text = (torch.randn(3, tokens, 16) for tokens, _ in SHAPES)
+    unified = kum.MODULES[design](16)(local, scene, text, torch.zeros(3, 7, dtype=torch.bool))
     assert torch.allclose(unified[0], unified[-1]) == (design == "baseline")
 
 
 @pytest.mark.parametrize("design", kum.MODULES)
 def test_a_cosine_depends_on_its_own_window_and_words_alone(design):
     torch.manual_seed(0)
-    network = kum.IKUN(design, SHAPES).eval()
+    network = kum.IKUN(design, SHAPES, RECIPES["cpu"]).eval()
     local, scene, text = torch.randn(4, 2, 5, 8), torch.randn(4, 2, 13, 8), torch.randn(3, 7, 6)
     text[1, 4:] = 0
-    cosines = network(local, scene, text)
+    places = torch.randn(4, 2, PLACE_COLUMNS)
+    cosines = network(local, scene, places, text)
     assert cosines.shape == (4, 3)
     assert cosines.abs().max() <= 1
-    alone = network(local[2:3], scene[2:3], text[1:2, :4])
+    alone = network(local[2:3], scene[2:3], places[2:3], text[1:2, :4])
     assert alone.item() == pytest.approx(cosines[2, 1].item(), abs=1e-5)
 
 
@@ -94,7 +96,7 @@ def test_the_fitted_line_undoes_a_bias_that_grows_with_frequency():
     rng, shares = np.random.default_rng(0), np.linspace(0, 0.1, 9)
     fair = rng.uniform(-1, 1, (2000, 9))
     example = SimpleNamespace(targets=fair > 0, totals=(fair > 0).sum(0), sizes=np.ones(2000))
-    line = best_line([example], [fair - 6 * shares + 0.2], shares)
+    line, _ = best_line([example], [fair - 6 * shares + 0.2], shares)
     assert line["a"] == pytest.approx(6, abs=0.7)
     assert line["b"] == pytest.approx(-0.2, abs=0.05)
-    assert best_line([example], [fair], shares) == {"a": 0, "b": 0}
+    assert best_line([example], [fair], shares) == ({"a": 0, "b": 0}, 100)

@@ -1,13 +1,17 @@
 import json
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
 from stages.refer.checkpoint import Checkpoint
+from stages.refer.ikun.sizes import RECIPES
 from stages.train.referrer import attributes, fitting
+from stages.train.referrer import ikun as ikun_learner
 from stages.train.referrer.examples import training_videos
 
 
@@ -42,6 +46,44 @@ def test_ikun_learns_colours_through_any_clip(rmot, painted, ikun, tmp_path):
     found = matched(rmot, painted, ikun, tmp_path, sentences)
     assert found == {sentence: painted.answers[sentence] for sentence in sentences}
     rmot("calibrate", tmp_path / "scores.parquet", "-o", tmp_path / "calibrated.parquet")
+
+
+def test_ikun_learns_sides_and_chooses_its_epochs(rmot, painted, tiny_clip, tmp_path, monkeypatch):
+    overlaps = {2: 30, 4: 50, 8: 60, 16: 70, 32: 69}
+    real, model = fitting.Trainer.cross_validate, tmp_path / "m"
+    monkeypatch.setattr(
+        fitting.Trainer, "cross_validate", lambda self, n: (real(self, 2)[0], overlaps[n])
+    )
+    rmot("train", "refer", painted.root, "--backbone", tiny_clip, "--crop", 32, "-o", model)
+    assert Checkpoint.open(str(model)).about.training["epochs"] == 16
+    matched(rmot, painted, model, tmp_path, ["cars on the left"])
+    logits = pq.read_table(tmp_path / "scores.logits.parquet")
+    left, values = logits["track_id"].to_numpy() < 3, logits["logit"].to_numpy()
+    assert values[left].min() > values[~left].max()
+
+
+def test_the_papers_recipe_tunes_the_encoder(rmot, painted, tiny_clip, tmp_path, monkeypatch):
+    monkeypatch.setitem(RECIPES, "paper", replace(RECIPES["paper"], width=16, frame_grid=(2, 6)))
+    monkeypatch.setattr(ikun_learner, "_PAPER", (1, 1e-2, 4))
+    options = ["--recipe", "paper", "--backbone", tiny_clip, "--crop", 32]
+    rmot("train", "refer", painted.root, *options, "-o", model := tmp_path / "m")
+    name, first = "embeddings.patch_embedding.weight", load_file(tiny_clip / "model.safetensors")
+    tuned = Checkpoint.open(str(model)).weights[f"encoder.model.{name}"]
+    assert 1e-3 < np.abs(tuned - first[f"vision_model.{name}"]).max() < 0.1
+    matched(rmot, painted, model, tmp_path, ["red cars"])
+    assert np.ptp(pq.read_table(tmp_path / "scores.logits.parquet")["logit"].to_numpy()) > 0
+
+
+def test_checkpoints_of_format_1_still_answer(rmot, painted, ikun, tmp_path):
+    old = Path(__file__).with_name("format-1.safetensors")  # One member of that release's `kitti`.
+    found = matched(rmot, painted, old, tmp_path, ["cars in left", "cars in right"])
+    assert found["cars in left"] <= {1, 2} and found["cars in right"] <= {3, 4}
+    new = Checkpoint.open(str(ikun))
+    about = replace(new.about, config={name: new.about.config[name] for name in ("crop", "shapes")})
+    weights = {name: w for name, w in new.weights.items() if not name.startswith("place.")}
+    (tmp_path / "old").write_bytes(Checkpoint(ikun, about, weights).to_bytes())
+    matched(rmot, painted, tmp_path / "old", tmp_path, ["red cars"])
+    assert np.ptp(pq.read_table(tmp_path / "scores.logits.parquet")["logit"].to_numpy()) > 0
 
 
 def test_the_checkpoint_holds_the_training_sentences_and_no_test_video(ikun):
@@ -123,6 +165,7 @@ def test_only_training_videos_are_read(unseen, painted):
     ("options", "code", "message"),
     [
         (["--design", "magic"], 2, "Choose from cascade-attention"),
+        (["--recipe", "grandma"], 2, "Choose from cpu, paper"),
         (["--epochs", 0], 2, "--epochs is 0"),
         (["--seed", -1], 2, "--seed is -1"),
         (["--crop", 5000], 2, "--crop is 5000"),

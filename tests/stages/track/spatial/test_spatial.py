@@ -16,7 +16,9 @@ from schemas.tables import MASK, POINTS
 from stages.common.boxes import box_columns
 from stages.common.media.cameras import Cameras, lens_from_text
 from stages.track import TrackSettings, track
+from stages.track.arrays import Detections
 from stages.track.spatial import lasting, memory
+from stages.track.spatial.echoes import echoes
 from tests import room
 from tests.samples import NoSettings, write_boxes
 
@@ -96,10 +98,30 @@ def test_the_map_lasts_across_chunks_and_batches(tmp_path, monkeypatch):
     assert len(table) == Artifact.open(lifted).rows
 
 
+def test_a_faint_part_of_an_object_and_a_glimpse_make_no_tracks(tmp_path):
+    lifted = Artifact.open(write_lifted(tmp_path, strolling(), FIXED))
+    rows = lifted.read().to_pylist()
+    left = [row for row in rows if row["truth"] == "left"]
+    parts = [row | {"score": 0.8, "y2": 0.4 * row["y1"] + 0.6 * row["y2"]} for row in left]
+    glimpse = left[3] | {"x1": 5, "x2": 25, "y1": 5, "y2": 25, "truth": "nothing"}
+    table = pa.Table.from_pylist([*rows, *parts, glimpse], lifted.schema).sort_by("frame")
+    job = Job("lift", 1, "lifted", tmp_path / "more.parquet", NoSettings(), parent=lifted)
+    tracks = tracked(job.write(table))
+    assert one_id_each(tracks)
+    assert len(tracks) == len(rows)
+
+
+def test_a_box_around_two_objects_is_an_echo_but_their_table_is_not():
+    boxes = np.array([[0, 0, 10, 10], [11, 0, 20, 10], [0, 0, 20, 10], [-9, -5, 40, 20]], float)
+    scores, frames = np.array([0.9, 0.8, 0.5, 0.5]), np.zeros(4, int)
+    found = echoes(Detections(frames, boxes, scores, 10, labels=np.arange(4)))
+    assert found.tolist() == [False, False, True, False]
+
+
 def test_places_in_different_maps_are_not_compared(tmp_path):
     lifted = write_lifted(tmp_path, strolling(), FIXED, map_ids=np.arange(80) // 40)
     ids = ids_of(tracked(lifted))
-    assert (len(ids["left"]), len(ids["side"])) == (2, 1)
+    assert (len(ids["right"]), len(ids["side"])) == (2, 1)
 
 
 def test_image_motion_bridges_frames_with_no_camera(tmp_path):
