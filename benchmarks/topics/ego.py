@@ -12,12 +12,19 @@ TRACKERS = (
 )
 
 
+def run(bench: Bench, video: str) -> Path:
+    """Gives the folder of its results."""
+    footage = bench.find(f"ego/{video}.mp4")
+    return bench.rmot("run", footage, "--3d", "--no-render", to=f"ego/{video}") / video
+
+
 def lifted(bench: Bench, video: str) -> Path:
+    """The given boxes. They go beside the run, whose cache has the geometry."""
     file, footage = bench.find(f"ego/{video}/det.txt"), bench.find(f"ego/{video}.mp4")
     options = ("--format", "mot", "--as", "detections", "--label", "object", "--video", footage)
-    to = f"ego/{video}/detections.parquet"
+    to = run(bench, video) / "given.parquet"
     boxes = bench.rmot("import", file, *options, "--sequence", video, to=to)
-    return bench.rmot("lift", boxes, to=f"ego/{video}/lifted.parquet")
+    return bench.rmot("lift", boxes, to=to.with_stem("given-lifted"))
 
 
 def camera_path(video: str, bench: Bench) -> Figures:
@@ -31,9 +38,8 @@ def tracked(tracker: str, video: str, bench: Bench) -> Figures:
 
 
 def from_pixels(video: str, bench: Bench) -> Figures:
-    truth, footage = bench.find(f"ego/{video}/gt.txt"), bench.find(f"ego/{video}.mp4")
-    runs = bench.rmot("run", footage, "--3d", "--no-render", to=f"ego/{video}-pixels")
-    return bench.script("ego_pixels", runs / video, truth, OUTPUT)
+    truth = bench.find(f"ego/{video}/gt.txt")
+    return bench.script("ego_pixels", run(bench, video), truth, OUTPUT)
 
 
 def street(tracker: str, bench: Bench) -> Figures:
@@ -45,7 +51,7 @@ def street(tracker: str, bench: Bench) -> Figures:
 
 
 def _scored(bench: Bench, boxes: Path, tracker: str, truth: Path) -> Figures:
-    to = f"ego/{boxes.parent.name}/{tracker}.parquet"
+    to = boxes.with_stem(tracker)
     return bench.evaluate([bench.rmot("track", boxes, "--tracker", tracker, to=to)], truth)
 
 
