@@ -2,7 +2,8 @@
 
 import pkgutil
 from collections.abc import Iterator, Sequence
-from itertools import compress, repeat
+from functools import partial
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -81,12 +82,15 @@ class TrainedReferrer:
         self, description: Description, tracks: Artifact, sentences: list[str]
     ) -> Iterator[Array]:
         scorer = pkgutil.resolve_name(_SCORERS[DESIGNS[self._checkpoint.about.design]])
-        score = scorer(self._checkpoint, description, sentences)
-        logits = in_stretches(description, tracks, score, len(sentences))
-        if share := self._checkpoint.about.config.get("judge"):
+        share = self._checkpoint.about.config.get("judge")
+        asked = ["", *sentences] if share else sentences
+        score = scorer(self._checkpoint, description, asked)
+        logits = in_stretches(description, tracks, score, len(asked))
+        if share:
             from stages.refer.attributes.opinion import blended, opinions
 
-            logits = map(blended, logits, opinions(description, sentences), repeat(share))
+            blend = partial(blended, labelled=next(logits), share=share)
+            logits = map(blend, logits, opinions(description, sentences))
         yield from logits
 
 

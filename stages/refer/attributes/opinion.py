@@ -11,12 +11,15 @@ import numpy as np
 from stages.common.boxes import Array
 from stages.common.tracks.description import Description
 from stages.refer.attributes.scope import is_list
-from stages.refer.judging.evidence import all_of, shipped_weights
+from stages.refer.judging.evidence import all_of, log_sigmoid, shipped_weights
 from stages.refer.judging.judge import Judge
 from stages.refer.judging.leaves import Leaves
 from stages.refer.judging.looks import Looks
 from stages.refer.judging.verdict import decide
 from stages.refer.language import read
+
+_LENIENCE = 0.4
+"""Logits: the best in cross-validation over Refer-KITTI's training videos."""
 
 
 def opinions(description: Description, sentences: Sequence[str]) -> Iterator[Array]:
@@ -32,5 +35,8 @@ def opinions(description: Description, sentences: Sequence[str]) -> Iterator[Arr
             yield np.full(len(leaves.scene), np.nan)
 
 
-def blended(own: Array, opinion: Array, share: float) -> Array:
-    return np.where(np.isnan(opinion), own, (1 - share) * own + share * opinion)
+def blended(own: Array, opinion: Array, labelled: Array, share: float) -> Array:
+    """Only the product knows the log-odds that the dataset would label an object at all."""
+    chance = np.minimum(log_sigmoid(opinion + _LENIENCE) + log_sigmoid(labelled), -1e-4)
+    theirs = chance - np.log(-np.expm1(chance))
+    return np.where(np.isnan(opinion), own, (1 - share) * own + share * theirs)

@@ -109,20 +109,21 @@ class Learner:
 
     def answers(self, examples: Sequence[Example]) -> tuple[Sequence[Example], list[Array]]:
         """This also chooses the default judge's share, by the same answers."""
-        tried, pairs, random = [], [], np.random.default_rng(0)
+        tried, parts, random = [], [], np.random.default_rng(0)
         for example in progress(examples, "Asking the default judge", len(examples)):
             asked = np.sort(random.permutation(len(example.sentences))[:_ASKED])
             sentences, tracks = [example.sentences[n] for n in asked], example.tracks
             theirs = np.column_stack([*opinions(tracks.description, sentences)])[tracks.rows]
-            pairs.append((self.logits(example)[:, asked], theirs))
+            own = self.logits(example)
+            parts.append((own[:, asked], theirs, own[:, -1:]))
             totals, targets = example.totals[asked], example.targets[:, asked]
             tried.append(replace(example, sentences=sentences, targets=targets, totals=totals))
-        blends = {share: [blended(*pair, share) for pair in pairs] for share in _SHARES}
+        blends = {share: [blended(*part, share) for part in parts] for share in _SHARES}
         self.config["judge"] = max(blends, key=lambda share: overlap(tried, blends[share]))
         return tried, blends[self.config["judge"]]
 
     def logits(self, example: Example) -> Array:
-        """From the member that never saw the example's video, if there is one."""
+        """For each sentence, and then for none. From a member that never saw the video, if any."""
         index, fold = self._examples.index(example), self._folds.get(example.video)
         members = slice(None) if fold is None else slice(fold, fold + 1)
         weights = {
@@ -134,6 +135,7 @@ class Learner:
         )
         words = (part.numpy() for part in self._words)
         gates = product.open_gates(np, weights, self._bags[0, asked].numpy(), *words)
+        gates = np.pad(gates, [(0, 0), (0, 1), (0, 0)])
         blocks = [block[0, rows].numpy() for block in self._blocks]
         return product.decide(example.tracks, weights, blocks, gates)
 
