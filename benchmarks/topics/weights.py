@@ -9,21 +9,18 @@ import shutil
 from benchmarks.bench import ROOT, Bench
 from benchmarks.data import KITTI
 from benchmarks.everyday import HELD_OUT, LABELS, run_clip
-from benchmarks.refer_kitti import KITTI_TEST, V1, V2, detected, permatrack
+from benchmarks.refer_kitti import KITTI_TEST, V1, V2, permatrack
 
 ON_REQUEST = True
 _ALONE = {"OMP_NUM_THREADS": "1"}
 """On several threads the order of sums varies, and with it the weights."""
 TRAINING_VIDEOS = [video for number in range(21) if (video := f"{number:04}") not in KITTI_TEST]
-_DETECTED = "0001", "0002", "0004", "0009", "0010", "0015", "0016", "0018"
-"""The referrer also learns from rmot's own detections of these."""
 
 
 def referrer(bench: Bench) -> None:
     """The weights that `--model kitti` names."""
     datasets = bench.find(V1), bench.find(V2)
     tracks = [f"--tracks={permatrack(bench, video)}" for video in TRAINING_VIDEOS]
-    tracks += [f"--tracks={detected(bench, video)}" for video in _DETECTED]
     options = ("--design", "attributes", *tracks)
     trained = bench.rmot(
         "train", "refer", *datasets, *options, to="weights/kitti.safetensors", **_ALONE

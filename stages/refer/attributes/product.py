@@ -95,21 +95,21 @@ def inputs(
         in_the_picture(tracks, mirrored),
         through_the_world(tracks.windows, tracks.motion, mirrored),
     )
-    evidence = [life[:, CLASS_PROBES], kind, score, *(lasting + 0 * score)]
-    ours = "vocabulary" in tracks.description.facts  # rmot's detector errs in other ways.
     return [
         np.column_stack([*placed, now[:, VIEW_PROBES], person, ones * mirrored]),
         np.column_stack([np.where(person, np.nan, life), np.where(person, life, np.nan), kind]),
-        np.column_stack([*evidence, ones * scored, ones * ours, *(e * ours for e in evidence[2:])]),
+        np.column_stack(
+            [life[:, CLASS_PROBES], kind, score, *(lasting + 0 * score), ones * scored]
+        ),
     ]
 
 
 def standardise(weights: Weights, blocks: Sequence[Array]) -> list[Array]:
-    """A checkpoint reads as many of each block's first columns as it was trained on."""
-    scales = ((weights[f"mean_{n}"], weights[f"deviation_{n}"]) for n in range(len(blocks)))
     return [
-        np.nan_to_num((block[..., : len(mean)] - mean) / deviation).clip(-5, 5).astype(np.float32)
-        for block, (mean, deviation) in zip(blocks, scales, strict=True)
+        np.nan_to_num((block - weights[f"mean_{n}"]) / weights[f"deviation_{n}"])
+        .clip(-5, 5)
+        .astype(np.float32)
+        for n, block in enumerate(blocks)
     ]
 
 

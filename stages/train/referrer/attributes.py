@@ -66,8 +66,8 @@ class Learner:
         sentences = [sentence for example in examples for sentence in example.sentences]
         vocabulary, bags = bags_of_words([*sentences, *map(_mirrored, sentences)])
         fixed = start or _fixed(blocks, vocabulary) | {"probes": directions}
+        self.network = _network(fixed, [block.shape[2] for block in blocks])
         self._blocks = [torch.from_numpy(b) for b in product.standardise(fixed, blocks)]
-        self.network = _network(fixed, [block.shape[2] for block in self._blocks])
         self._bags = torch.from_numpy(bags).unflatten(0, (2, -1))
         self._words = [torch.from_numpy(part) for part in read_words(fixed, vocabulary)]
         self._first_row = np.cumsum([0, *(len(e.targets) for e in examples)])
