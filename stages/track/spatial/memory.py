@@ -22,8 +22,8 @@ _CROPS = 2
 _SURE = 0.7
 _EVIDENCE = 1.0
 """The sum of an object's scores in frames that are not blurred."""
-_WORTH_A_LOOK = 0.4
-"""Boxes with lower scores are many and mostly wrong, and a crop costs more than all the rest."""
+_WORTH_A_LOOK = 0.95, 0.4
+"""In a brief tracklet, and in another. Fainter boxes are many, and crops are slow."""
 _WAVERING_LABELS = 0.2
 
 
@@ -140,7 +140,8 @@ def _describe(
         rows[np.argsort(-clarity[rows])[: min(_CROPS, (len(rows) + 1) // 2)]] for rows in views
     ]
     owners, cropped = np.repeat(np.arange(len(crops)), list(map(len, crops))), np.concatenate(crops)
-    worth = detections.scores[cropped] >= _WORTH_A_LOOK
+    brief = np.array([len(rows) < _BOXES_PER_VIEW for rows in tracklets])[owners]
+    worth = detections.scores[cropped] >= np.where(brief, *_WORTH_A_LOOK)
     features = np.zeros((len(crops), SIGLIP_WIDTH), np.float32)
     np.add.at(features, owners[worth], looks(cropped[worth]))
     return Objects(
