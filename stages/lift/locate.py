@@ -53,12 +53,11 @@ class Scene:
         return points[shown], pixels[shown]
 
     def lift(self, table: pa.Table, blurred: Array) -> pa.Table:
-        """The table's rows as a lifted artifact's. In `blurred` frames they get only directions."""
+        """The table's rows, with the columns of a lifted artifact. `blurred` lists frames."""
         if MASK.name not in table.column_names:
             table = table.append_column(MASK, pa.nulls(len(table), MASK.type))
         boxes, masks = boxes_of(table), table[MASK.name].to_pylist()
         indices = self.cameras.find(table["frame"].to_numpy())
-        unclear = np.isin(table["frame"].to_numpy(), blurred)
         numbers = np.full((len(table), 6), np.nan, np.float32)
         clouds: list[list[Array] | None] = [None] * len(table)
         for index, rows in groups(indices).items():
@@ -69,7 +68,7 @@ class Scene:
             points, pixels = self.view(index)
             ranges = np.linalg.norm(points - centre, axis=1)
             relative = ranges / self.cameras.depths[index]
-            usable = (relative > _NEAREST) & (relative < _FARTHEST) & ~unclear[rows[0]]
+            usable = (relative > _NEAREST) & (relative < _FARTHEST)
             points, pixels, ranges = points[usable], pixels[usable], ranges[usable]
             for row, direction in zip(rows, directions, strict=True):
                 width = sizes(boxes[row]).max() / lens.mean_focal_length()
@@ -83,7 +82,8 @@ class Scene:
             dict(zip(table.column_names, table.columns, strict=True))
             | dict(zip(names, columns, strict=True))
             | {"map_id": pa.array(map_ids, mask=indices < 0)}
-            | {POINTS.name: pa.array(clouds, POINTS.type), "blurred": unclear}
+            | {POINTS.name: pa.array(clouds, POINTS.type)}
+            | {"blurred": np.isin(table["frame"].to_numpy(), blurred)}
         )
 
     def _points_of(self, key: int) -> Array:

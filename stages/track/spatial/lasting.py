@@ -53,7 +53,9 @@ def track_lasting(artifact: Artifact, folder: Path, settings: TrackSettings) -> 
             labels = np.array(kinds.to_pylist(), object)
             ids = memory.identify(detections, sightings, tracklets, labels, looks, carried)
             tracks = _tracks(detections, flat, tracklets.flat, ids, settings)
-            placed = table if artifact.facts.get("dense") else _unplaced(table, tracklets.moving)
+            # Triangulation finds only what stays put, so a mover's points are what is behind it.
+            behind = tracklets.moving & (not artifact.facts.get("dense"))
+            placed = _unplaced(table, behind | sightings.blurred)
             start = detections.frames[len(context)]
             yield table_of(artifact, placed, tracks[tracks.frames >= start])
             recent = detections.seconds >= detections.seconds[-1] - _CONTEXT_SECONDS
@@ -95,9 +97,8 @@ def _tracks(
     return both[np.unique([both.ids, both.frames], axis=1, return_index=True)[1]]
 
 
-def _unplaced(table: pa.Table, moving: Array) -> pa.Table:
-    """Triangulation finds only what stays put, so a mover's points are what is behind it."""
+def _unplaced(table: pa.Table, rows: Array) -> pa.Table:
     for name in _PLACE:
-        column = table[name].take(pa.array(np.arange(len(table)), mask=moving))
+        column = table[name].take(pa.array(np.arange(len(table)), mask=rows))
         table = table.set_column(table.schema.get_field_index(name), name, column)
     return table

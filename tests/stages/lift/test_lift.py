@@ -14,6 +14,7 @@ from stages.common.media import open_video
 from stages.common.media.cameras import Cameras, lens_from_text
 from stages.lift import LiftSettings, lift, sfm
 from stages.lift.locate import POINTS_PER_BOX, Scene
+from stages.track import TrackSettings, track
 from tests import room
 from tests.samples import write_boxes, write_video
 
@@ -56,9 +57,13 @@ def test_a_blurred_frame_places_nothing(walked, tmp_path):
     boxes, video = Artifact.open(walked).read(), write_video(tmp_path / "v.mp4", images, fps=10)
     frames = boxes["frame"].to_numpy()
     again = write_boxes(tmp_path / "d.parquet", "detections", frames, boxes_of(boxes), video=video)
-    rows = lifted(again)[1]
+    artifact, rows, _ = lifted(again)
     assert rows["blurred"].to_pylist() == (frames == 12).tolist()
-    assert rows.filter(rows["blurred"])["x"].null_count == (frames == 12).sum() > 0
+    tracks = Artifact.open(
+        track(artifact.path, tmp_path / "t.parquet", TrackSettings(appearance=False))
+    ).read()
+    assert set(tracks.filter(tracks["blurred"])["x"].to_pylist()) == {None}
+    assert tracks["x"].null_count < len(tracks) / 2
 
 
 def test_a_second_run_takes_its_windows_from_the_cache(walked, monkeypatch):
