@@ -22,8 +22,10 @@ _CROPS = 2
 _SURE = 0.7
 _EVIDENCE = 1.0
 """The sum of an object's scores in frames that are not blurred."""
-_WORTH_A_LOOK = 0.95, 0.4
-"""In a brief tracklet, and in another. Fainter boxes are many, and crops are slow."""
+_WORTH_A_LOOK = 0.4
+"""Boxes with lower scores are many and mostly wrong."""
+_ALLOWED = 30, 1.5
+"""How many crops a batch may have, and how many more for each second. They are the slow part."""
 _WAVERING_LABELS = 0.2
 
 
@@ -140,8 +142,11 @@ def _describe(
         rows[np.argsort(-clarity[rows])[: min(_CROPS, (len(rows) + 1) // 2)]] for rows in views
     ]
     owners, cropped = np.repeat(np.arange(len(crops)), list(map(len, crops))), np.concatenate(crops)
-    brief = np.array([len(rows) < _BOXES_PER_VIEW for rows in tracklets])[owners]
-    worth = detections.scores[cropped] >= np.where(brief, *_WORTH_A_LOOK)
+    nth = np.arange(len(owners)) - owners.searchsorted(owners)
+    priority = np.sqrt([*map(len, tracklets)])[owners] / (1 + 2 * nth)
+    worth = np.argsort(-priority, kind="stable")
+    allowed = _ALLOWED[0] + _ALLOWED[1] * np.ptp(detections.seconds[cropped])
+    worth = np.sort(worth[detections.scores[cropped[worth]] >= _WORTH_A_LOOK][: int(allowed)])
     features = np.zeros((len(crops), SIGLIP_WIDTH), np.float32)
     np.add.at(features, owners[worth], looks(cropped[worth]))
     return Objects(
