@@ -15,13 +15,16 @@ from schemas.errors import UsageError
 from schemas.files import Output
 from stages.archive.index import FILES, MATCHES
 from stages.archive.page import Section, link, write_page
+from stages.common.boxes import Array
 from stages.common.sentences import read_sentences
 from stages.common.site import Site
 from stages.common.tables.spreadsheet import write_csv
 from stages.search.examples import search_like
+from stages.search.index import Index
 from stages.search.period import Period
 from stages.search.sentences import reading, search_sentence
 from stages.search.shortlist import promises
+from stages.search.threads import in_threads
 from stages.search.videos import Video, indexed_videos
 
 Hits = Mapping[str | None, Section]
@@ -59,10 +62,15 @@ def search(runs: Path, output: Path | None, settings: SearchSettings) -> Hits:
     else:
         sentences = read_sentences(settings.queries)
         queries = [reading(sentence, settings.site or Site()) for sentence in sentences]
+
+        def guess(batch: dict[Video, Index]) -> tuple[list[Video], list[Array]]:
+            return [*batch], [promises([*batch.values()], query) for query in queries]
+
         listed, promised = list[Video](), [np.empty((len(queries), 0))]
-        for batch in iter(lambda: dict(islice(videos, _VIDEOS_AT_ONCE)), {}):
-            listed += batch
-            promised.append(np.array([promises([*batch.values()], query) for query in queries]))
+        for own, values in in_threads(
+            guess, iter(lambda: dict(islice(videos, _VIDEOS_AT_ONCE)), {})
+        ):
+            listed, promised = listed + own, [*promised, np.array(values)]
         orders = np.argsort(-np.hstack(promised), kind="stable")
         hits = {
             sentence: search_sentence(sentence, [listed[n] for n in order], settings.top)

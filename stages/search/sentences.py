@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from stages.refer.inquiry import Inquiry
 from stages.refer.judging.evidence import SURE
 from stages.refer.language import Query, read, spell
 from stages.search.index import Index
+from stages.search.threads import in_threads
 from stages.search.videos import Video
 
 _PATIENCE = 20
@@ -39,6 +40,10 @@ class _Judged:
     """The best matches of one video."""
 
     video: Video
+    reading: str
+    unjudged: list[str]
+    best: dict[int, float]
+    """Each track's logit."""
     windows: Windows
     logits: Array
     times: Array
@@ -64,12 +69,14 @@ def search_sentence(sentence: str, videos: Sequence[Video], top: int) -> Section
     A review takes a hundred times as long as the rest, so only a possible hit gets one.
     """
     section, fruitless, least, hits = Section(), 0, 0.0, list[_Hit]()
-    for video in progress(videos, "Judging", len(videos)):
-        try:
-            found = [hit for hit in _judge(sentence, video, top, section) if hit.logit > least]
-        except RmotError as error:
-            log.warning("%s is left out. %s", video.folder, error)
+    for judged in progress(
+        in_threads(partial(_hastily, sentence, top), videos), "Judging", len(videos)
+    ):
+        if judged is None:
             continue
+        section.add(judged.video.footage.columns, [], judged.reading, judged.unjudged)
+        del section.unmatched[len(section.unmatched) - bool(judged.best) :]
+        found = [hit for hit in _hits(judged) if hit.logit > least]
         hits, fruitless = hits + found, 0 if found else fruitless + 1
         if top and found:
             hits.sort(key=lambda hit: -hit.logit)
@@ -99,7 +106,7 @@ def _reviewed(sentence: str, hits: list[_Hit], top: int) -> list[_Hit]:
             if top and fruitless >= _PATIENCE:
                 log.info('"%s": not every doubtful track was reviewed. --top 0 does so.', sentence)
                 break
-            found = _judge(sentence, doubt.video, top, None)
+            found = _hits(_judge(sentence, doubt.video, top, hasty=False))
             fruitless = 0 if any(hit.track in doubt.hoped for hit in found) else fruitless + 1
             hits = [hit for hit in hits if hit.judged is not doubt] + found
             hits.sort(key=lambda hit: -hit.logit)
@@ -107,28 +114,36 @@ def _reviewed(sentence: str, hits: list[_Hit], top: int) -> list[_Hit]:
     return [hit for hit in hits if not hit.is_hope][: top or None]
 
 
-def _judge(sentence: str, video: Video, top: int, first_time: Section | None) -> list[_Hit]:
-    """Its best matches. The `first_time` is hasty, and is noted in that section."""
+def _hits(judged: _Judged) -> list[_Hit]:
+    return [_Hit(logit, track, judged) for track, logit in judged.best.items()]
+
+
+def _hastily(sentence: str, top: int, video: Video) -> _Judged | None:
+    try:
+        return _judge(sentence, video, top, hasty=True)
+    except RmotError as error:
+        log.warning("%s is left out. %s", video.folder, error)
+        return None
+
+
+def _judge(sentence: str, video: Video, top: int, *, hasty: bool) -> _Judged:
     tracks, looks = referred_tracks(video.described), Index(video.folder).looks(video.described)
     query = reading(sentence, site := site_of(tracks, video.site))
-    hasty = first_time is not None
     inquiry = Inquiry(looks, tracks, [query], site=site, may_look=False, hasty=hasty)
     (verdicts, unjudged), scene = inquiry.judge(query), inquiry.leaves.scene
     logits = np.max([each.verdict.logits for each in verdicts], 0).astype(np.float32)
     logits[~video.in_period(*scene.times)] = -SURE
     logits = smooth_logits(scene.windows, logits)
     best, ids = scene.best(logits), scene.description.track_ids
-    if first_time is not None:
-        first_time.add(video.footage.columns, [], spell(query), unjudged)
-        del first_time.unmatched[len(first_time.unmatched) - bool((best > 0).any()) :]
     reviews = (each.verdict.steps.get("review") for each in verdicts if hasty)
     hoped = {track for review in reviews if review for track in ids[review[0]].tolist()}
     rows = np.argsort(-best, kind="stable")[: (best > 0).sum()][: top + len(hoped) if top else None]
     kept = np.flatnonzero(np.isin(scene.owners, rows))
     table = scene.description.window_table
     times = np.column_stack([table[name].to_numpy()[kept] for name in ("from", "to")])
-    judged = _Judged(video, scene.windows[kept], logits[kept], times, scene.step, hoped)
-    return [_Hit(float(best[row]), int(ids[row]), judged) for row in rows]
+    scores = dict(zip(ids[rows].tolist(), best[rows].tolist(), strict=True))
+    said = video, spell(query), unjudged
+    return _Judged(*said, scores, scene.windows[kept], logits[kept], times, scene.step, hoped)
 
 
 def _rows(sentence: str, judged: _Judged, ids: list[int]) -> Iterator[dict[str, Any]]:

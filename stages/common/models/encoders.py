@@ -6,6 +6,7 @@ Every function returns float32 rows of unit length.
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -35,11 +36,14 @@ SHIPPED_CAPTIONS = Path(__file__).with_name("captions.safetensors")
 """The embeddings of the captions that every video needs, which would take minutes to compute."""
 _TOKENS = 64
 """SigLIP was trained on lower-case text padded to this length, and pools its last position."""
+_turn = Lock()
+"""A network serves one thread at a time, and is loaded once."""
 
 
 def embed_images(images: Array, model: str = SIGLIP) -> Array:
     """A SigLIP's embeddings of (n, side, side, 3) RGB bytes. The side is a multiple of 16."""
-    return unit(_image_network(model, images.shape[1])(images)[0])
+    with _turn:
+        return unit(_image_network(model, images.shape[1])(images)[0])
 
 
 def embed_captions(texts: Sequence[str]) -> Array:
@@ -53,7 +57,8 @@ def embed_captions(texts: Sequence[str]) -> Array:
 
 
 def compute_captions(texts: Sequence[str]) -> Array:
-    return remembered(SIGLIP, texts, SIGLIP_WIDTH, _embed_captions, at_once=8)
+    with _turn:
+        return remembered(SIGLIP, texts, SIGLIP_WIDTH, _embed_captions, at_once=8)
 
 
 def embed_meanings(texts: Sequence[str]) -> Array:
