@@ -99,7 +99,8 @@ def atomic(path: Path) -> Iterator[Path]:
 
 def lock_of(path: Path) -> Path:
     """The lock that `atomic` holds while it writes `path`."""
-    return path.parent / CACHE_FOLDER / f"{hash_value(path.name)[:16]}.lock"
+    folder = path.parent if path.parent.name == CACHE_FOLDER else path.parent / CACHE_FOLDER
+    return folder / f"{hash_value(path.name)[:16]}.lock"
 
 
 def report_damage(path: Path) -> None:

@@ -12,6 +12,7 @@ from stages.common.models.device import on_device
 from stages.segment.sam import Sam
 
 _BY_WIDTH = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}
+_NOT_WEIGHTS = UnpicklingError, SafetensorError, EOFError, LookupError, RuntimeError, TypeError
 
 
 def load(path: str) -> Sam:
@@ -38,7 +39,7 @@ def _model(path: str) -> Any:
         weights = load_file(path) if safe else torch.load(path, "cpu", weights_only=True)
         model = sam_model_registry[_BY_WIDTH[weights["image_encoder.pos_embed"].shape[-1]]]()
         model.load_state_dict(weights)
-    except (UnpicklingError, SafetensorError, EOFError, LookupError, RuntimeError) as error:
+    except _NOT_WEIGHTS as error:
         raise RmotError(
             f"{path} is not the plain weights of SAM's ViT-B, L or H. Give a checkpoint like "
             "sam_vit_b_01ec64.pth, or the folder of a transformers model."

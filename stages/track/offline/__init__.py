@@ -11,7 +11,7 @@ from stages.track.kalman import DEEPSORT_NOISE
 from stages.track.networks import Weights, load
 from stages.track.neural_noise import noise_from
 from stages.track.offline.chains import DetectionIndex
-from stages.track.offline.close_ups import close_up_boxes, join_close_ups
+from stages.track.offline.close_ups import join_close_ups, with_close_ups
 from stages.track.offline.linking import BUFFER, judge_by, link
 from stages.track.offline.polishing import polish
 from stages.track.settings import OFFLINE_WEIGHTS, TrackSettings
@@ -33,7 +33,7 @@ def track_offline(
     chains = join_close_ups(indexed, link(indexed, partial(judge_by, weights), buffer))
     tracks = interpolate(indexed.detections, Tracks.of(indexed.detections, chains.ids))
     boxes, kept = polish(weights, indexed, chains, tracks)
-    kept |= close_up_boxes(indexed.detections, tracks)
+    kept = with_close_ups(indexed.detections, tracks, kept)
     if settings.filter:
         noise = noise_from(settings.filter_file, DEEPSORT_NOISE)
         boxes = smooth(indexed.detections, tracks, noise)

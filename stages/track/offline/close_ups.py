@@ -17,7 +17,7 @@ _SCORE, _SECONDS = 0.5, 0.3
 """A tracklet counts if its mean score is this, and is kept if it lasts this long."""
 _GAP, _JOINING_IOU = 0.6, 0.25
 _DOUBLE = 0.7
-"""A box with this share of it in a stronger track's is a part of that thing."""
+"""A box with this share in a stronger track's is a part of it. Half will do if it is brief."""
 
 
 def join_close_ups(indexed: DetectionIndex, chains: Chains) -> Chains:
@@ -36,14 +36,15 @@ def join_close_ups(indexed: DetectionIndex, chains: Chains) -> Chains:
     return chains.joined(tails[made], heads[made], overlap[made])
 
 
-def close_up_boxes(detections: Detections, tracks: Tracks) -> Array:
-    """Whether each box belongs to such a track."""
+def with_close_ups(detections: Detections, tracks: Tracks, kept: Array) -> Array:
+    """The boxes to keep: also those of such tracks, but not a brief one's that doubles another."""
     strength = np.bincount(tracks.ids, detections.scores[tracks.rows] * ~tracks.interpolated)
     index = Neighbours(tracks.frames, tracks.boxes)
-    inside = crowding(index, tracks.frames, tracks.boxes, strength[tracks.ids])[:, 3] > _DOUBLE
-    seconds = np.bincount(tracks.ids)[tracks.ids] * detections.step / detections.rate
-    alone = (seconds >= _SECONDS) & (_mean(tracks.ids, inside) < 0.5)
-    return alone & _is_close_up(detections, tracks.rows, tracks.ids)
+    covered = crowding(index, tracks.frames, tracks.boxes, strength[tracks.ids])[:, 3]
+    lasting = np.bincount(tracks.ids)[tracks.ids] * detections.step / detections.rate >= _SECONDS
+    alone = _mean(tracks.ids, covered > np.where(lasting, _DOUBLE, _DOUBLE / 2)) < 0.5
+    close = _is_close_up(detections, tracks.rows, tracks.ids)
+    return np.where(close & (lasting == alone), lasting, kept)
 
 
 def _is_close_up(detections: Detections, rows: Array, ids: Array) -> Array:

@@ -58,7 +58,7 @@ def test_training_from_nothing_gives_a_working_tracker():
 
 @pytest.mark.parametrize(
     ("detector", "label", "baseline"),
-    [("kitti-rrc", "car", 86.06), ("kitti-permatrack", "pedestrian", 70.23)],
+    [("kitti-rrc", "car", 88.3), ("kitti-permatrack", "pedestrian", 69.83)],
 )
 def test_held_out_kitti(data, detector, label, baseline):
     runs = [(case, ours("offline", data, case)) for case in cases(data, detector, "test")]

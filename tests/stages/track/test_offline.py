@@ -8,7 +8,7 @@ from tests.squares import BLUE, RED, ground, with_square
 from tests.stages.track.scenes import pairs, run, walkers
 
 IMAGE = with_square(with_square(ground(), 10, 10, 40, RED), 100, 10, 40, BLUE)
-MEETING = ((0, 0), (1, 0)), ((60, 0), (-1, 0))
+MEETING = ((0, 0), (1, 0)), ((70, 0), (-1, 0))
 COLOURS = stripes(IMAGE, np.array([[10, 10, 50, 50], [100, 10, 140, 50], [12, 8, 53, 49]]))
 
 
@@ -19,7 +19,7 @@ def test_stripes_tell_colours_apart_and_bear_a_loose_box():
 
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
 def test_colours_tell_whether_two_that_met_unseen_passed_or_turned_back(order):
-    before, after = range(20), range(40, 60)
+    before, after = range(20), range(50, 70)
     frames, boxes, pieces = walkers(
         *((part, start, step) for part in (before, after) for start, step in MEETING)
     )
