@@ -43,7 +43,7 @@ def scorer(checkpoint: Checkpoint, description: Description, sentences: Sequence
     weights = {name: array.astype(np.float32) for name, array in checkpoint.weights.items()}
     vocabulary, bags = bags_of_words(sentences)
     gates = open_gates(np, weights, bags, *read_words(weights, vocabulary))
-    gates *= bags.any(1)[:, None]  # With no words, it asks only whether an object is labelled.
+    gates *= bags.max(1, initial=0)[:, None]  # No words ask only whether an object is labelled.
     taught = set(checkpoint.about.config["kinds"])
     probed = probe_views(description, weights["probes"], next(iter(checkpoint.about.encoders)))
 
