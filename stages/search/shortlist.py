@@ -42,6 +42,8 @@ _TRACKS = 24
 """Of each video."""
 _LAST = -20.0
 """Added to the rough guess at a video whose best tracks are hopeless."""
+_BEHIND = 2.0
+"""Logits. A video that is this far from a good match is not worth a finer guess."""
 _PICTURED = (tree.Subject, tree.Not, tree.And, tree.Or, tree.Is, tree.Has, tree.Colour, tree.Look)
 
 
@@ -70,6 +72,9 @@ def _promises(indexes: Sequence[Index], subject: tree.Subject) -> Array:
     odds, videos = evidence.logits, np.repeat(np.arange(len(picks)), [*map(len, picks)])
     candidates = np.flatnonzero(odds > HOPELESS)
     for video, rows in groups(videos[candidates]).items():
+        promised[video] = odds[candidates[rows]].max() - crowd(len(guesses[video])) / 2
+        if odds[candidates[rows]].max() < min(odds.max(), 1) - _BEHIND:
+            continue
         features = verdict_features(leaves, subject, evidence, odds, windows, candidates[rows])
         more = (guesses[video] > HOPELESS).sum() if len(rows) == _TRACKS else 0
         features["crowd"][:] = crowd(max(len(rows), more))

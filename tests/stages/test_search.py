@@ -1,0 +1,31 @@
+"""The order of a search's work. tests/rmot_cli/test_archive.py has whole searches."""
+
+from itertools import count, islice
+
+from stages.search import sentences
+from stages.search.sentences import _hits, _Judged, _reviewed
+from stages.search.threads import in_threads
+
+
+def judged(video, best, hoped=()):
+    return _Judged(video, "", [], best, None, None, None, 1, set(hoped))
+
+
+def test_only_a_possible_hit_is_reviewed(monkeypatch):
+    asked, true = [], {"a": {}, "b": {1: 3.5}, "d": {1: 0.5}}
+
+    def review(sentence, video, top, hasty):
+        asked.append(video)
+        return judged(video, true[video])
+
+    monkeypatch.setattr(sentences, "_judge", review)
+    videos = [("a", {1: 5}, [1]), ("b", {1: 4}, [1]), ("c", {1: 3}, []), ("d", {1: 2}, [1])]
+    hits = _reviewed("", [hit for video in videos for hit in _hits(judged(*video))], 2)
+    assert [(hit.judged.video, hit.logit) for hit in hits] == [("b", 3.5), ("c", 3)]
+    assert asked == ["a", "b"]
+
+
+def test_threads_keep_the_order_and_stop_with_the_caller():
+    taken = count()
+    assert list(islice(in_threads(abs, taken), 10)) == list(range(10))
+    assert next(taken) < 15
