@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.from_pixels import THRESHOLDS
 from benchmarks.tracking import PEERS, peer
 from benchmarks.tracking_rows import Case
 from schemas.artifact import Artifact
@@ -20,9 +21,6 @@ from stages.common.media import video_of
 from stages.datasets import open_dataset
 from stages.datasets.scoring import pool, score
 from stages.track.arrays import Detections
-
-_THRESHOLDS = (0.1, 0.5, 0.8)
-"""DETR's scores run high, so each peer gets the best of these."""
 
 
 def measure(run: Path, truth: Path) -> dict[str, dict[str, float]]:
@@ -48,7 +46,7 @@ def measure(run: Path, truth: Path) -> dict[str, dict[str, float]]:
     frames, scores = boxes["frame"].to_numpy(), boxes["score"].to_numpy()
     raw = Detections(frames, boxes_of(boxes), scores, detections.source.rate, labels=codes)
     cases = [
-        Case(sequence, raw.take(np.flatnonzero(scores >= t)), names.tolist()) for t in _THRESHOLDS
+        Case(sequence, raw.take(np.flatnonzero(scores >= t)), names.tolist()) for t in THRESHOLDS
     ]
     video = video_of(detections.source)
     peers = [hota(case.table(peer(name, case, video))) for name in PEERS for case in cases]

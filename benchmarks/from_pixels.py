@@ -21,7 +21,7 @@ from stages.datasets.scoring import pool, score
 from stages.track.arrays import Detections
 
 _PERSON = pc.field("label") == "person"
-_THRESHOLDS = (0.1, 0.5, 0.8)
+THRESHOLDS = (0.1, 0.5, 0.8)
 """DETR's scores run high, so each peer gets the best of these."""
 
 
@@ -41,7 +41,7 @@ def measure(boxes: Artifact, tracks: Artifact, truth: Path) -> dict[str, float]:
         table = (case := Case(sequence, raw, ["person"])).table(peer(name, case))
         return hota(table.set_column(0, "frame", pc.multiply(table["frame"], step)))
 
-    peers = {name: max(of_peer(name, least) for least in _THRESHOLDS) for name in PEERS}
+    peers = {name: max(of_peer(name, least) for least in THRESHOLDS) for name in PEERS}
     ours = hota(tracks.read().filter(_PERSON))
     return peers | {"rmot": ours, "lead": ours - max(peers.values())}
 

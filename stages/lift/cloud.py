@@ -8,7 +8,7 @@ import pyarrow as pa
 from stages.common.boxes import Array, groups
 from stages.common.media import Frame, Video
 from stages.lift.locate import Scene
-from stages.lift.surface import FEWEST_POINTS, Mosaic
+from stages.lift.surface import FEWEST_POINTS, Mosaic, voxel_keys
 
 _VOXEL = 0.01
 """Of a map's usual depth: the cloud keeps one point in each cube of this side."""
@@ -23,7 +23,7 @@ def cloud(scene: Scene, video: Video) -> Iterator[pa.Table]:
     taken: dict[int, set[int]] = {map_id: set() for map_id in depths}
     for frame, index, points, pixels in _views(scene, video, scene.keys, _CLOUD_SECONDS):
         map_id = scene.cameras.map_ids[index]
-        voxels = (points // (_VOXEL * depths[map_id])).astype(np.int64) @ [1, 2**21, 2**42]
+        voxels = voxel_keys(points, _VOXEL * depths[map_id])
         cells = {cell: row for row, cell in enumerate(voxels.tolist())}
         if new := [row for cell, row in cells.items() if cell not in taken[map_id]]:
             taken[map_id].update(cells)

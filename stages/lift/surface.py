@@ -28,6 +28,11 @@ _STEEP = 0.12
 """Depth that changes by this share from one estimate to the next is an edge, and no surface."""
 
 
+def voxel_keys(points: Array, side: float) -> Array:
+    """A number for the cube of a grid that each point is in."""
+    return (points // side).astype(np.int64) @ [1, 2**21, 2**42]
+
+
 class Mosaic:
     """Each frame adds what those before it have not shown."""
 
@@ -54,7 +59,7 @@ class Mosaic:
         offsets = directions * cv2.resize(ranges, size).reshape(-1, 1)
         rows = np.flatnonzero(np.isfinite(offsets).all(1))
         along = centre + _DOUBT[:, None, None] * offsets[rows]
-        cells = (along // (_CELL * self._depths[map_id])).astype(np.int64) @ [1, 2**21, 2**42]
+        cells = voxel_keys(along, _CELL * self._depths[map_id])
         distinct, inverse = np.unique(cells, return_inverse=True)
         taken = self._taken[map_id]
         there = np.array([cell in taken for cell in distinct.tolist()], bool)[inverse]

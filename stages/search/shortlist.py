@@ -70,10 +70,11 @@ def _promises(indexes: Sequence[Index], subject: tree.Subject) -> Array:
         [*(part for _, part in parts), *(Evidence.weighed(leaves.weights, t) for t in terms)]
     )
     odds, videos = evidence.logits, np.repeat(np.arange(len(picks)), [*map(len, picks)])
-    candidates = np.flatnonzero(odds > HOPELESS)
+    candidates, least = np.flatnonzero(odds > HOPELESS), min(odds.max(), 1) - _BEHIND
     for video, rows in groups(videos[candidates]).items():
-        promised[video] = odds[candidates[rows]].max() - crowd(len(guesses[video])) / 2
-        if odds[candidates[rows]].max() < min(odds.max(), 1) - _BEHIND:
+        best = odds[candidates[rows]].max()
+        promised[video] = best - crowd(len(guesses[video])) / 2
+        if best < least:
             continue
         features = verdict_features(leaves, subject, evidence, odds, windows, candidates[rows])
         more = (guesses[video] > HOPELESS).sum() if len(rows) == _TRACKS else 0

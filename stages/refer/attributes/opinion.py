@@ -11,7 +11,7 @@ import numpy as np
 from stages.common.boxes import Array
 from stages.common.tracks.description import Description
 from stages.refer.attributes.scope import is_list
-from stages.refer.judging.evidence import all_of, log_sigmoid, shipped_weights
+from stages.refer.judging.evidence import all_of, log_odds, log_sigmoid, shipped_weights
 from stages.refer.judging.judge import Judge
 from stages.refer.judging.leaves import Leaves
 from stages.refer.judging.looks import Looks
@@ -37,6 +37,5 @@ def opinions(description: Description, sentences: Sequence[str]) -> Iterator[Arr
 
 def blended(own: Array, opinion: Array, labelled: Array, share: float) -> Array:
     """Only the product knows the log-odds that the dataset would label an object at all."""
-    chance = np.minimum(log_sigmoid(opinion + _LENIENCE) + log_sigmoid(labelled), -1e-4)
-    theirs = chance - np.log(-np.expm1(chance))
+    theirs = log_odds(log_sigmoid(opinion + _LENIENCE) + log_sigmoid(labelled))
     return np.where(np.isnan(opinion), own, (1 - share) * own + share * theirs)

@@ -27,6 +27,7 @@ from stages.refer.attributes.looks import (
 )
 from stages.refer.attributes.words import bags_of_words, read_words
 from stages.refer.checkpoint import Checkpoint
+from stages.refer.judging.evidence import log_odds
 from stages.refer.stretchwise import DescribedBoxes, Scorer
 
 Weights = Mapping[str, Any]
@@ -66,7 +67,7 @@ def decide(
     for start in range(0, len(tracks.windows), count):
         part = [block[start : start + count] for block in blocks]
         chance = log_chance(heads(np, weights, *part), gates)
-        parts.append((chance - np.log(-np.expm1(chance))).mean(0))
+        parts.append(log_odds(chance).mean(0))
     return np.concatenate(parts) - _THRESHOLD
 
 

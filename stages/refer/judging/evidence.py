@@ -38,6 +38,12 @@ def log_sigmoid(logits: Array) -> Array:
     return np.minimum(logits, 0) - np.log1p(np.exp(-np.abs(logits)))
 
 
+def log_odds(log_p: Array) -> Array:
+    """The inverse of `log_sigmoid`, short of certainty."""
+    log_p = np.minimum(log_p, -1e-4)
+    return log_p - np.log(-np.expm1(log_p))
+
+
 @dataclass(frozen=True)
 class Question:
     """What to ask about a picture of a track, for a second opinion."""
@@ -96,8 +102,7 @@ class Evidence:
     @property
     def logits(self) -> Array:
         """The log-odds, or the gate where that is shut."""
-        log_p = np.minimum(self.log_p, -1e-4)
-        odds = log_p - np.log(-np.expm1(log_p))
+        odds = log_odds(self.log_p)
         return np.where(self.gate < 0, np.minimum(odds, self.gate), odds)
 
     def gated(self, logits: Array) -> "Evidence":

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from stages.common.boxes import Array
+from stages.common.boxes import Array, areas
 from stages.common.kinds import Kind, kind_of
 from stages.common.tracks.description import Description
 from stages.common.tracks.motion import Motion
@@ -35,7 +35,7 @@ class Scene:
         x1, y1, x2, y2 = self.boxes.T
         self.across, self.down = (x1 + x2) / (2 * self.size[0]), (y1 + y2) / (2 * self.size[1])
         """The box's centre, as a share of the picture's width and height."""
-        self.sides = np.sqrt(((x2 - x1) * (y2 - y1)).clip(0) / self.size.prod())
+        self.sides = np.sqrt(areas(self.boxes) / self.size.prod())
         """The root of its share of the picture's area."""
         self.slots = self.windows.firsts // window_frames(self.rate)
         """Windows of one slot are at one time."""
