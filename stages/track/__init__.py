@@ -18,7 +18,7 @@ from stages.track.settings import OFFLINE_WEIGHTS, TrackSettings
 
 __all__ = ["TRACKERS", "TrackSettings", "check_tracker", "track"]
 
-VERSION = 10
+VERSION = 11
 TRACKERS = {
     "offline": "stages.track.flat:offline",
     "neuralsort": "stages.track.flat:neuralsort",

@@ -33,6 +33,8 @@ class Detections:
     """Each box's colours; zeros where they were not noted."""
     looks: Callable[[Array], Array] | None = None
     """Gives unit features for rows: zeros for a box that has no image."""
+    pictured: Callable[[], Array] | None = None
+    """Gives the frames that have an image, if the detector saw no others."""
 
     @cached_property
     def seconds(self) -> Array:

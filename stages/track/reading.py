@@ -73,7 +73,7 @@ def detections_of(
         features[seen] = crop_features(folder, source, frames[rows[seen]], boxes[rows[seen]])
         return features
 
-    motion = None
+    part, motion = artifact.facts.get("frames"), None
     if source.hash and settings.camera_motion:
         motion = _without_holes(camera_motion(folder, source, int(frames[0]), int(frames[-1]) + 1))
     return Detections(
@@ -81,7 +81,7 @@ def detections_of(
         boxes,
         scale(table["score"].to_numpy()),
         source.rate,
-        step=part["step"] if (part := artifact.facts.get("frames")) else _common_step(frames),
+        step=part["step"] if part else _common_step(frames),
         size=(source.width, source.height) if source.width and source.height else None,
         times=None if table["time"].null_count else table["time"].to_numpy(),
         labels=labels.dictionary_encode().indices.fill_null(-1).to_numpy(),
@@ -89,6 +89,7 @@ def detections_of(
         motion=motion,
         stripes=unpack_stripes(table[STRIPES.name]) if STRIPES.name in table.column_names else None,
         looks=looks if source.hash else None,
+        pictured=(lambda: video_of(source).numbers) if part and source.hash else None,
     )
 
 

@@ -56,6 +56,13 @@ class CameraMotion:
         half = sizes(boxes) * np.abs(zoom)[..., None] / 2
         return np.concatenate([centre - half, centre + half], -1)
 
+    def through(self, frames: Array) -> "CameraMotion":
+        """The motion of a video that has only these frames, numbered from 0."""
+        zoom, shift = self.between(np.r_[frames[0], frames[:-1]], frames)
+        shots = self.shots(frames)
+        cuts = np.diff(shots, prepend=shots[0]) > 0
+        return CameraMotion(0, zoom, shift, self.known[frames - self.start], cuts)
+
     def _doubled(self, level: int) -> tuple[Array, Array]:
         """The maps over 2 ** `level` frames. One running product would drown in rounding."""
         while len(self._levels) <= level:

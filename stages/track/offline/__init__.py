@@ -14,6 +14,7 @@ from stages.track.offline.chains import DetectionIndex
 from stages.track.offline.close_ups import join_close_ups, with_close_ups
 from stages.track.offline.linking import BUFFER, judge_by, link
 from stages.track.offline.polishing import polish
+from stages.track.offline.ticks import in_ticks
 from stages.track.settings import OFFLINE_WEIGHTS, TrackSettings
 from stages.track.smoothing import smooth
 
@@ -28,6 +29,9 @@ def track_offline(
     rows = usable(detections)
     if not len(rows):
         return Tracks.of(detections, np.zeros(len(detections.frames), int))
+    if ticked := in_ticks(detections):
+        tracks = track_offline(ticked[0], settings, weights)
+        return replace(tracks, frames=ticked[1][tracks.frames])
     indexed = DetectionIndex(detections.take(rows))
     buffer = BUFFER if settings.buffer is None else settings.buffer
     chains = join_close_ups(indexed, link(indexed, partial(judge_by, weights), buffer))
