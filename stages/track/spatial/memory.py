@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from stages.common.boxes import Array, areas, groups
 from stages.common.models.encoders import SIGLIP_WIDTH
 from stages.track.arrays import Detections
+from stages.track.offline.neighbours import Neighbours
 from stages.track.spatial.objects import Objects, find_leaders
 from stages.track.spatial.sightings import Sightings
 from stages.track.spatial.tracklets import Tracklets
@@ -27,6 +28,8 @@ _WORTH_A_LOOK = 0.4
 _ALLOWED = 30, 1.5
 """How many crops a batch may have, and how many more for each second. They are the slow part."""
 _WAVERING_LABELS = 0.2
+_DOUBLE = 0.3
+"""Two boxes that share this much of the smaller may be of one object."""
 
 
 class Memory:
@@ -83,11 +86,8 @@ class Memory:
         )
         for index, rows in enumerate(batch, known):
             owners[rows] = index
-        frames, mine = detections.frames - detections.frames[0], owners >= 0
-        shape = len(objects.ids), frames[-1] + 1
-        present = csr_array((np.ones(mine.sum()), (owners[mine], frames[mine])), shape)
-        trust = _WAVERING_LABELS if detections.labels_waver else 1
-        leaders = find_leaders(objects, present @ present.T, trust)
+        mine, trust = owners >= 0, _WAVERING_LABELS if detections.labels_waver else 1
+        leaders = find_leaders(objects, _together(detections, owners, len(objects.ids)), trust)
         named = objects.ids.copy()
         founders = np.flatnonzero((leaders == np.arange(len(leaders))) & (named == 0))
         named[founders] = self._fresh(len(founders))
@@ -103,6 +103,21 @@ class Memory:
         for own in ids[np.sort(firsts[real[firsts] & (distinct > 0)])].tolist():
             self._public.setdefault(own, len(self._public) + 1)
         return np.array([self._public.get(own, 0) for own in distinct.tolist()])[inverse]
+
+
+def _together(detections: Detections, owners: Array, count: int) -> csr_array:
+    """In how many frames each two objects are both seen. Infinity if they stand side by side."""
+    mine = np.flatnonzero(owners >= 0)
+    frames, boxes, owners = detections.frames[mine], detections.boxes[mine], owners[mine]
+    ticks = frames - frames[0]
+    present = csr_array((np.ones(len(mine)), (owners, ticks)), (count, ticks[-1] + 1))
+    beside = both = present @ present.T
+    if np.ptp(detections.scores) > 0:  # Labels have no doubles.
+        a, b, shared = Neighbours(frames, boxes).overlaps(frames, boxes)
+        double = shared > _DOUBLE * np.minimum(areas(boxes)[a], areas(boxes)[b])
+        beside = both - csr_array((double * 1.0, (owners[a], owners[b])), both.shape)
+    a, b = (beside > 0).nonzero()
+    return both + csr_array((np.where(a == b, 0, np.inf), (a, b)), both.shape)
 
 
 def _is_real(

@@ -13,13 +13,15 @@ _VIEWS = 10
 """Sightings that the map keeps of an object."""
 _TOLERANCE, _TOLERANCE_PER_RADIAN = 0.3, 0.25
 """The mismatch of one object's sightings, which grows with the angle between them."""
-_FIT = 0.15
+_FIT = 0.1
 """The mean fit at which place alone says "the same"."""
 _FIT_ELSEWHERE, _FIT_FLOOR = 0.02, 0.002
 """What stands in for the fit between maps that never join; and the least that a fit counts as."""
-_LIKENESS, _LIKENESS_WEIGHT = 0.80, 20.0
+_LIKENESS, _LIKENESS_WEIGHT = 0.76, 20.0
 """The cosine of SigLIP's features that says nothing, and the log odds for each unit beyond it."""
 _CLASH_WEIGHT = 4.0
+_TOGETHER_WEIGHT = 8.0
+"""The log odds against two objects being one, if the briefer is always seen with the other."""
 _CUT_QUALITY = 0.6
 
 
@@ -72,7 +74,7 @@ def find_leaders(objects: Objects, together: csr_array, label_trust: float) -> A
     """For each object, the first that it is the same as: average-linkage clustering.
 
     Args:
-        together: Which objects are seen in one frame, and so cannot be the same.
+        together: In how many frames each two are both seen; infinity if they cannot be the same.
     """
     fits, weights = _fits(objects)
     looks = unit(objects.looks)
@@ -81,8 +83,8 @@ def find_leaders(objects: Objects, together: csr_array, label_trust: float) -> A
     if not new.all():  # In another map, only looks can find an object.
         candidates[(looks[new] @ looks[~new].T).argmax(1)] = True
     active = np.flatnonzero(candidates)
-    apart = together[active][:, active].toarray() > 0
-    apart |= ~new[active] & ~new[active, None]
+    apart = together[active][:, active].toarray()
+    apart[~new[active] & ~new[active, None] & (active != active[:, None])] = np.inf
     names = objects.labels[active]
     named = np.not_equal(names, None)  # type: ignore[call-overload]
     clash = ((names != names[:, None]) & named & named[:, None]) * label_trust
@@ -95,7 +97,8 @@ def find_leaders(objects: Objects, together: csr_array, label_trust: float) -> A
 
 def _cluster(fits: Array, shared: Array, clash: Array, apart: Array, looks: Array) -> Array:
     leaders, looks = np.arange(len(fits)), looks.copy()
-    np.fill_diagonal(apart, True)
+    lengths = apart.diagonal().clip(1)
+    np.fill_diagonal(apart, np.inf)
     units = unit(looks)
 
     def log_odds(rows: Array | int) -> Array:
@@ -103,7 +106,7 @@ def _cluster(fits: Array, shared: Array, clash: Array, apart: Array, looks: Arra
         cosines = units[rows] @ units.T
         likeness = np.where(cosines == 0, 0, _LIKENESS_WEIGHT * (cosines - _LIKENESS))
         odds = np.log((fit + _FIT_FLOOR) / _FIT) + likeness - _CLASH_WEIGHT * clash[rows]
-        return np.where(apart[rows], -np.inf, odds)
+        return odds - _TOGETHER_WEIGHT * apart[rows] / np.minimum.outer(lengths[rows], lengths)
 
     odds = log_odds(leaders)
     while odds.flat[best := odds.argmax()] > 0:
@@ -112,7 +115,8 @@ def _cluster(fits: Array, shared: Array, clash: Array, apart: Array, looks: Arra
             matrix[a] += matrix[b]
             matrix[:, a] = matrix[a]
         clash[a] = clash[:, a] = np.minimum(clash[a], clash[b])
-        apart[:, b], leaders[leaders == b] = True, a
+        apart[:, b], leaders[leaders == b] = np.inf, a
+        lengths[a] += lengths[b]
         looks[a] += looks[b]
         units[a] = unit(looks[a])
         odds[a] = odds[:, a] = log_odds(a)

@@ -111,6 +111,17 @@ def test_a_faint_part_of_an_object_and_a_glimpse_make_no_tracks(tmp_path):
     assert len(tracks) == len(rows)
 
 
+def test_a_moment_with_two_boxes_does_not_split_an_object(tmp_path):
+    lifted = Artifact.open(write_lifted(tmp_path, strolling([0] * 60), {"cup": [0, 0, 3]}))
+    rows = lifted.read().to_pylist()
+    later = [row | {"score": 0.95, "x1": row["x1"] + 5, "x2": row["x2"] + 5} for row in rows[28:]]
+    table = pa.Table.from_pylist([*rows[:31], *later], lifted.schema).sort_by("frame")
+    job = Job("lift", 1, "lifted", tmp_path / "more.parquet", NoSettings(), parent=lifted)
+    tracks = tracked(job.write(table))
+    assert one_id_each(tracks)
+    assert tracks["frame"].to_pylist() == list(range(60))
+
+
 def test_a_box_around_two_objects_is_an_echo_but_their_table_is_not():
     boxes = np.array([[0, 0, 10, 10], [11, 0, 20, 10], [0, 0, 20, 10], [-9, -5, 40, 20]], float)
     scores, frames = np.array([0.9, 0.8, 0.5, 0.5]), np.zeros(4, int)
