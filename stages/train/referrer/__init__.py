@@ -17,7 +17,7 @@ from stages.refer.ikun.sizes import RECIPES, Sizes
 from stages.refer.trained import frozen_models
 from stages.train.referrer.examples import frequencies, read_examples, training_videos
 
-VERSION = 3
+VERSION = 4
 _CROPS = range(32, 449)
 
 

@@ -22,6 +22,8 @@ _WARM_UP = 30
 _FINE_TUNING = 0.3
 """The share of the learning rate for weights that are already trained."""
 FOLDS = 3
+_UNTRIED = 4
+"""Epochs, where there are too few videos to cross-validate: those that Refer-KITTI chooses."""
 _GAIN = 0.3
 """Points of overlap that twice the epochs must add."""
 
@@ -64,8 +66,9 @@ class Trainer:
 
     def train(self, epochs: int | None) -> tuple[Learner, Calibration]:
         learner, validated = self._learner(()), None
-        if epochs is None and learner.stops_early and folds(self._examples, FOLDS):
-            epochs, validated = self._best_epochs(learner.epochs)
+        if epochs is None and learner.stops_early:
+            enough = folds(self._examples, FOLDS)
+            epochs, validated = self._best_epochs(learner.epochs) if enough else (_UNTRIED, None)
         self._fit(learner, epochs or learner.epochs, None)
         line, overlap = validated or calibrated(
             self._examples, *learner.answers(to_judge_by(self._examples))

@@ -62,6 +62,16 @@ def test_ikun_learns_sides_and_chooses_its_epochs(rmot, painted, tiny_clip, tmp_
     assert values[left].min() > values[~left].max()
 
 
+def test_with_too_few_videos_to_choose_ikun_trains_briefly(
+    rmot, painted, tiny_clip, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(fitting, "FOLDS", 99)
+    rmot(
+        "train", "refer", painted.root, "--backbone", tiny_clip, "--crop", 32, "-o", tmp_path / "m"
+    )
+    assert Checkpoint.open(str(tmp_path / "m")).about.training["epochs"] == 4
+
+
 def test_the_papers_recipe_tunes_the_encoder(rmot, painted, tiny_clip, tmp_path, monkeypatch):
     monkeypatch.setitem(RECIPES, "paper", replace(RECIPES["paper"], width=16, frame_grid=(2, 6)))
     monkeypatch.setattr(ikun_learner, "_PAPER", (1, 1e-2, 4))
