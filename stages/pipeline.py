@@ -1,6 +1,6 @@
 """The stages, chained for one video."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,7 @@ from stages.track import TrackSettings, check_tracker, track
 if TYPE_CHECKING:
     from stages.lift import LiftSettings
 
-KEY_INTERVAL_3D = 0.1
+_KEY_INTERVAL_3D = 0.1
 """Seconds. Optical flow carries boxes badly when a camera that is held or worn turns."""
 LONG_SECONDS = 180
 """Past this, each match gets a clip, and the whole video is not drawn."""
@@ -31,7 +31,7 @@ class RunSettings:
     refer: ReferSettings = field(default_factory=ReferSettings)
     """With no sentence, everything is tracked and nothing referred."""
     lift: "LiftSettings | None" = None
-    """With these, the video is lifted and tracked in 3D."""
+    """With these, the video is lifted and tracked in 3D, and key frames are closer by default."""
     render: bool = True
     site: Site | None = None
     """By default, the `site.toml` that lies with each video."""
@@ -52,7 +52,10 @@ def run(video: Path, folder: Path, settings: RunSettings) -> Path:
     """
     with locked(folder / CACHE_FOLDER / "run.lock", folder):
         _settle_site(video, folder, settings)
-        boxes = detect(video, folder / "detections.parquet", settings.detect)
+        looking = settings.detect
+        if settings.lift and looking.key_interval is None:
+            looking = replace(looking, key_interval=_KEY_INTERVAL_3D)
+        boxes = detect(video, folder / "detections.parquet", looking)
         if settings.lift:
             from stages.lift import lift
 

@@ -51,7 +51,6 @@ def run(
     from stages.common.site import read_site
     from stages.detect import DetectSettings
     from stages.lift import LiftSettings
-    from stages.pipeline import KEY_INTERVAL_3D
     from stages.refer import ReferSettings
     from stages.track import TrackSettings
 
@@ -76,8 +75,6 @@ def run(
     if geometry and not three_d:
         raise UsageError(f"--{next(iter(geometry))} is for 3D. Add --3d.")
     lifting = LiftSettings(**geometry) if three_d else None
-    if three_d:
-        typed.setdefault("key_interval", KEY_INTERVAL_3D)
     settings = RunSettings(
         DetectSettings(**typed),
         TrackSettings(tracker=tracker),

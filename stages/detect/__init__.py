@@ -1,6 +1,6 @@
 """Detect: from footage to a box for every object in every frame."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from stages.detect.detector import Request
 VERSION = 5
 _LOOK_VERSION = 3
 """Raised when the detector's answer for some part of a frame changes."""
+_KEY_INTERVAL = 0.4
 _NO_NAME = "N/A"
 """What transformers' settings call a class that was never taught."""
 
@@ -30,8 +31,8 @@ class DetectSettings:
     """An open-vocabulary detector's prompt. Any other keeps every box, and `track` applies this."""
     threshold: float | None = None
     """The lowest score to keep; by default, the one that suits the model."""
-    key_interval: float = 0.4
-    """Seconds between the frames that the detector sees; 0 for every frame."""
+    key_interval: float | None = None
+    """Seconds between the frames that the detector sees; 0 for every frame. By default, 0.4."""
     start: float = 0.0
     end: float | None = None
     every: int = 1
@@ -43,7 +44,7 @@ class DetectSettings:
             raise UsageError(f"--every is {self.every}. Give 1 or more.")
         if not 0 <= self.start < (np.inf if self.end is None else self.end):
             raise UsageError("--start and --end leave nothing. Give 0 <= start < end, in seconds.")
-        if not 0 <= self.key_interval <= 2:
+        if not 0 <= (self.key_interval or 0) <= 2:
             raise UsageError(f"--key-interval is {self.key_interval}. Give 0 to 2 seconds.")
         if self.threshold is not None and not 0 <= self.threshold <= 1:
             raise UsageError(f"--threshold is {self.threshold}. Give a score from 0 to 1.")
@@ -52,6 +53,8 @@ class DetectSettings:
 def detect(video: Path, output: Path, settings: DetectSettings | None = None) -> Path:
     """Find the objects in a video file or a folder of frames, and write a detections artifact."""
     settings = settings or DetectSettings()
+    interval = _KEY_INTERVAL if settings.key_interval is None else settings.key_interval
+    settings = replace(settings, key_interval=interval)
     footage = open_video(video, fps=settings.fps, first_frame=settings.first_frame)
     source, part, models = footage.source, _part(footage, settings), model_refs(settings.model)
     job = Job("detect", VERSION, "detections", output, settings, source=source, models=models)
@@ -67,7 +70,7 @@ def detect(video: Path, output: Path, settings: DetectSettings | None = None) ->
     identity = [_LOOK_VERSION, source.pixels_key, [asdict(model) for model in models]]
     store = Cache(output.parent, "boxes", [*identity, detector.names, settings.threshold])
     # Frames with no rate may be any time apart.
-    stride = max(round(settings.key_interval * (source.fps or 0)), 1)
+    stride = max(round(interval * (source.fps or 0)), 1)
     tables = first_pass(footage, part, detector, stride, store, output.parent)
     if least := settings.threshold:  # The detector has applied it, but not to what only moved.
         tables = (table.filter(table["score"].to_numpy() >= least) for table in tables)

@@ -11,6 +11,8 @@ from PIL import Image
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from stages.common.media import file
+from stages.detect import DetectSettings
+from stages.lift import LiftSettings
 from stages.pipeline import RunSettings, run
 from stages.refer import ReferSettings, refer
 from stages.render import render, thumbnail_path, thumbnails
@@ -47,6 +49,13 @@ def test_the_passes_over_the_video(video, decoded, pictures, passes):
     scores = run(video, video.with_name("run"), replace(ASKED, render=pictures))
     assert Artifact.open(scores).rows == FRAMES
     assert decoded == dict.fromkeys(range(FRAMES), passes)
+
+
+@pytest.mark.parametrize(("given", "used"), [(None, 0.1), (0.4, 0.4)])
+def test_3d_has_closer_key_frames_unless_told(video, tmp_path, given, used):
+    settings = RunSettings(DetectSettings(key_interval=given), lift=LiftSettings(), render=False)
+    first, *_ = Artifact.open(run(video, tmp_path / "run", settings)).provenance.steps
+    assert first.parameters["key_interval"] == used
 
 
 def test_the_description_is_all_that_sentences_and_sheets_need(video, tmp_path):
