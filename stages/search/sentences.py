@@ -70,7 +70,7 @@ def search_sentence(sentence: str, videos: Sequence[Video], top: int) -> Section
     """
     section, fruitless, least, hits = Section(), 0, 0.0, list[_Hit]()
     for judged in progress(
-        in_threads(partial(_hastily, sentence, top), videos), "Judging", len(videos)
+        in_threads(partial(_tried, sentence, top, hasty=True), videos), "Judging", len(videos)
     ):
         if judged is None:
             continue
@@ -102,25 +102,28 @@ def _reviewed(sentence: str, hits: list[_Hit], top: int) -> list[_Hit]:
     """The best, once no score among them is a hope. It gives up on hopes that keep failing."""
     fruitless = 0
     with task("Reviewing", None) as advance:
-        while doubt := next((hit.judged for hit in hits[: top or None] if hit.is_hope), None):
+        while doubts := dict.fromkeys(hit.judged for hit in hits[: top or None] if hit.is_hope):
             if top and fruitless >= _PATIENCE:
                 log.info('"%s": not every doubtful track was reviewed. --top 0 does so.', sentence)
                 break
-            found = _hits(_judge(sentence, doubt.video, top, hasty=False))
-            fruitless = 0 if any(hit.track in doubt.hoped for hit in found) else fruitless + 1
-            hits = [hit for hit in hits if hit.judged is not doubt] + found
+            due = dict.fromkeys(islice(doubts, 1 if top else None))  # One may settle the best.
+            hits = [hit for hit in hits if hit.judged not in due]
+            for doubt in due:
+                found = _hits(_tried(sentence, top, doubt.video, hasty=False))
+                fruitless = 0 if any(hit.track in doubt.hoped for hit in found) else fruitless + 1
+                hits += found
+                advance(1)
             hits.sort(key=lambda hit: -hit.logit)
-            advance(1)
     return [hit for hit in hits if not hit.is_hope][: top or None]
 
 
-def _hits(judged: _Judged) -> list[_Hit]:
-    return [_Hit(logit, track, judged) for track, logit in judged.best.items()]
+def _hits(judged: _Judged | None) -> list[_Hit]:
+    return [_Hit(logit, track, judged) for track, logit in judged.best.items()] if judged else []
 
 
-def _hastily(sentence: str, top: int, video: Video) -> _Judged | None:
+def _tried(sentence: str, top: int, video: Video, *, hasty: bool) -> _Judged | None:
     try:
-        return _judge(sentence, video, top, hasty=True)
+        return _judge(sentence, video, top, hasty=hasty)
     except RmotError as error:
         log.warning("%s is left out. %s", video.folder, error)
         return None

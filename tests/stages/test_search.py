@@ -2,6 +2,7 @@
 
 from itertools import count, islice
 
+from schemas.errors import RmotError
 from stages.search import sentences
 from stages.search.sentences import _hits, _Judged, _reviewed
 from stages.search.threads import in_threads
@@ -23,6 +24,21 @@ def test_only_a_possible_hit_is_reviewed(monkeypatch):
     hits = _reviewed("", [hit for video in videos for hit in _hits(judged(*video))], 2)
     assert [(hit.judged.video, hit.logit) for hit in hits] == [("b", 3.5), ("c", 3)]
     assert asked == ["a", "b"]
+
+
+def test_a_video_that_cannot_be_reviewed_is_left_out(monkeypatch, caplog):
+    lost, sound = (type("Video", (), {"folder": name}) for name in ("lost", "sound"))
+
+    def review(sentence, video, top, hasty):
+        if video is lost:
+            raise RmotError("Its views are damaged.")
+        return judged(video, {1: 2})
+
+    monkeypatch.setattr(sentences, "_judge", review)
+    hopes = [hit for video in (lost, sound) for hit in _hits(judged(video, {1: 5}, [1]))]
+    for top in (0, 1):
+        assert [(hit.judged.video, hit.logit) for hit in _reviewed("", hopes, top)] == [(sound, 2)]
+    assert "lost is left out" in caplog.text
 
 
 def test_threads_keep_the_order_and_stop_with_the_caller():
