@@ -162,3 +162,11 @@ class Output:
         with atomic(self.path) as temporary:
             yield temporary
             self._ledger.enter(temporary, self._recipe)
+
+
+def folders_with(runs: Path, *names: str) -> Iterator[Path]:
+    """Those in and below `runs` that hold a file of one of these names."""
+    for parent, folders, files in os.walk(runs):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        if set(names) & set(files):
+            yield Path(parent)

@@ -2,13 +2,12 @@
 
 import json
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
-from schemas.files import atomic, report_damage
+from schemas.files import atomic, folders_with, report_damage
 from schemas.ledger import LEDGER_FOLDER
 from schemas.provenance import Source
 from stages.archive.answers import ANSWERS
@@ -49,11 +48,3 @@ def source_of(folder: Path) -> Source | None:
         with suppress(RmotError):
             return Artifact.open(folder / name).source
     return None
-
-
-def folders_with(runs: Path, *names: str) -> Iterator[Path]:
-    """Those in and below `runs` that hold a file of one of these names."""
-    for parent, folders, files in os.walk(runs):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        if set(names) & set(files):
-            yield Path(parent)

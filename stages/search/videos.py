@@ -9,8 +9,8 @@ import numpy as np
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
+from schemas.files import folders_with
 from stages.archive.index import Footage
-from stages.archive.register import folders_with
 from stages.common.boxes import Array
 from stages.common.progress import log, progress
 from stages.common.site import Site

@@ -1,7 +1,7 @@
 """One camera's videos, end to end. A track that runs into the next file is one object."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -14,11 +14,13 @@ from natsort import natsorted
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
+from schemas.files import folders_with
 from stages.common.boxes import Array
 from stages.common.site import Site, site_of
 from stages.common.wall_clock import Clock, clock_of
 
 KINDS = ("tracks", "scores", "calibrated")
+_TRACKS = "tracks.parquet"
 _SEAM = 2.0
 """Seconds by which the clocks of two files that follow each other may differ: names round them."""
 _APART = 1000.0
@@ -67,7 +69,7 @@ def cameras_of(input: Path, site: Site | None) -> list[Camera]:
     """Of an artifact, or of a folder of runs: there, one for each folder of footage."""
     if not input.is_dir():
         return [_camera(None, [Artifact.open(input, *KINDS)], site)]
-    artifacts = [Artifact.open(file, "tracks") for file in _tracks_in(input)]
+    artifacts = [Artifact.open(run / _TRACKS, "tracks") for run in folders_with(input, _TRACKS)]
     if not artifacts:
         raise RmotError(f"{input} has no tracks. Give a folder that `rmot run` wrote.")
     if site:
@@ -83,13 +85,6 @@ def cameras_of(input: Path, site: Site | None) -> list[Camera]:
 def relative_name(path: Path, runs: Path) -> str:
     """As text, even if its bytes are not UTF-8."""
     return os.fsencode(os.path.relpath(path, runs.resolve())).decode(errors="replace")
-
-
-def _tracks_in(runs: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(runs):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        if "tracks.parquet" in names:
-            yield Path(parent, "tracks.parquet")
 
 
 def _camera(name: str | None, artifacts: list[Artifact], given: Site | None) -> Camera:
