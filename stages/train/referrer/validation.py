@@ -12,6 +12,9 @@ from stages.train.referrer.examples import Example, frequencies
 
 _SHIFTS = 121
 _LARGEST_SHIFT = 3.0
+_STRAYS = 0.35
+"""Unlabelled boxes that match, for each labelled one, in PermaTrack's boxes of the training videos
+of Refer-KITTI. True tracks have none, so a line that is fitted on them alone is too generous."""
 
 
 def folds(examples: Sequence[Example], count: int) -> dict[str, int]:
@@ -56,15 +59,16 @@ def best_line(
     )
     right, matched = np.concatenate(list(curves), 1)
     true, sentences = sum(example.totals.sum() for example in examples), np.arange(len(shares))
+    strays = _STRAYS * all(example.is_truth for example in examples)
 
-    def jaccard(line: tuple[float, float]) -> float:
+    def jaccard(line: tuple[float, float], strays: float = strays) -> float:
         nearest = np.rint((line[0] * shares + line[1] + reach) / (shifts[1] - shifts[0]))
         at = sentences, nearest.astype(int).clip(0, _SHIFTS - 1)
-        return float(right[at].sum() / (true + matched[at].sum() - right[at].sum()))
+        return float(right[at].sum() / (true + (1 + strays) * matched[at].sum() - right[at].sum()))
 
     steps = np.array(sorted(range(-20, 21), key=abs)) * reach / 20  # A tie goes to the smallest.
     a, b = max(((a / shares.max(), b) for a in steps for b in steps), key=jaccard)
-    return {"a": float(f"{a:.3g}"), "b": float(f"{b:.3g}")}, 100 * jaccard((a, b))
+    return {"a": float(f"{a:.3g}"), "b": float(f"{b:.3g}")}, 100 * jaccard((a, b), 0)
 
 
 def _counts(example: Example, logits: Array, shifts: Array) -> Array:

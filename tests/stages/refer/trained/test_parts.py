@@ -95,8 +95,22 @@ def test_a_true_box_gives_its_answers_to_one_box_only():
 def test_the_fitted_line_undoes_a_bias_that_grows_with_frequency():
     rng, shares = np.random.default_rng(0), np.linspace(0, 0.1, 9)
     fair = rng.uniform(-1, 1, (2000, 9))
-    example = SimpleNamespace(targets=fair > 0, totals=(fair > 0).sum(0), sizes=np.ones(2000))
+    example = SimpleNamespace(
+        targets=fair > 0, totals=(fair > 0).sum(0), sizes=np.ones(2000), is_truth=False
+    )
     line, _ = best_line([example], [fair - 6 * shares + 0.2], shares)
     assert line["a"] == pytest.approx(6, abs=0.7)
     assert line["b"] == pytest.approx(-0.2, abs=0.05)
     assert best_line([example], [fair], shares) == ({"a": 0, "b": 0}, 100)
+
+
+def test_a_line_fitted_on_true_tracks_allows_for_a_trackers_false_ones():
+    rng, shares = np.random.default_rng(0), np.full(9, 0.1)
+    logits = rng.uniform(-1, 1, (4000, 9))
+    targets = rng.uniform(-1, 1, logits.shape) < logits
+    known = {"targets": targets, "totals": targets.sum(0), "sizes": np.ones(4000)}
+    lines = [best_line([SimpleNamespace(**known, is_truth=t)], [logits], shares)[0] for t in (0, 1)]
+    tracked, true = (0.1 * line["a"] + line["b"] for line in lines)
+    # The best threshold on the chance is J (1 + strays) / (1 + J), for the best overlap J.
+    assert (tracked, true) == pytest.approx((0.24, 0.16), abs=0.06)
+    assert true < tracked
