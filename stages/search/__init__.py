@@ -70,7 +70,8 @@ def search(runs: Path, output: Path | None, settings: SearchSettings) -> Hits:
         for own, values in in_threads(
             guess, iter(lambda: dict(islice(videos, _VIDEOS_AT_ONCE)), {})
         ):
-            listed, promised = listed + own, [*promised, np.array(values)]
+            listed += own
+            promised.append(np.array(values))
         orders = np.argsort(-np.hstack(promised), kind="stable")
         hits = {
             sentence: search_sentence(sentence, [listed[n] for n in order], settings.top)
