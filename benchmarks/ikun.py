@@ -28,7 +28,8 @@ from stages.refer.ikun.sizes import RECIPES
 from stages.refer.ikun.views import FeatureMaps, sentence_maps
 from stages.track import TrackSettings, track
 from stages.train.referrer import TrainSettings, train
-from stages.train.referrer.examples import described_boxes, read_examples, training_videos
+from stages.train.referrer.examples import described_boxes, read_examples
+from stages.train.videos import training_videos
 
 BEST = "cascade-attention"
 TRACKERS = ("bytetrack", "ocsort", "offline")

@@ -11,8 +11,9 @@ from pathlib import Path
 from stages.common.models.hub import SIGLIP_1
 from stages.refer.ikun.sizes import RECIPES
 from stages.train.referrer import VERSION
-from stages.train.referrer.examples import read_examples, training_videos
+from stages.train.referrer.examples import read_examples
 from stages.train.referrer.fitting import Trainer
+from stages.train.videos import training_videos
 
 TRIALS = {
     "default": ({}, (2, 4, 8)),

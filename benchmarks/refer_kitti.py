@@ -9,6 +9,7 @@ from benchmarks.data import KITTI
 
 V1, V2 = "refer-kitti", "refer-kitti-v2"
 KITTI_TEST = ("0005", "0011", "0013", "0019")
+TRAINING_VIDEOS = [video for number in range(21) if (video := f"{number:04}") not in KITTI_TEST]
 TEST_VIDEOS = {V1: KITTI_TEST[:3], V2: KITTI_TEST}
 
 
@@ -37,6 +38,14 @@ def permatrack(bench: Bench, video: str) -> Path:
     to = f"permatrack/{video}/detections.parquet"
     boxes = bench.rmot("import", file, *options, "--sequence", video, to=to)
     return bench.rmot("track", boxes, to=f"permatrack/{video}/tracks.parquet")
+
+
+def refitted(bench: Bench, video: str) -> Path:
+    """The same, redrawn as Refer-KITTI's training videos have their boxes."""
+    taught = [f"--tracks={permatrack(bench, name)}" for name in TRAINING_VIDEOS]
+    refit = bench.rmot("train", "refit", bench.find(V2), *taught, to="refit.safetensors")
+    boxes = permatrack(bench, video).with_name("detections.parquet")
+    return bench.rmot("track", boxes, "--refit", refit, to=f"refitted/{video}/tracks.parquet")
 
 
 def detected(bench: Bench, video: str) -> Path:

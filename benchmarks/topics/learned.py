@@ -1,9 +1,19 @@
 """Trained referrers on Refer-KITTI's test videos: the shipped one, and the iKUN paper's tables."""
 
+from functools import partial
 from tempfile import TemporaryDirectory
 
 from benchmarks.bench import OUTPUT, Bench, Figures
-from benchmarks.refer_kitti import TEST_VIDEOS, V1, images, import_neuralsort, referring_rows
+from benchmarks.refer_kitti import (
+    TEST_VIDEOS,
+    V1,
+    V2,
+    images,
+    import_neuralsort,
+    referred,
+    referring_rows,
+    refitted,
+)
 
 
 def ikun(bench: Bench) -> Figures:
@@ -17,4 +27,9 @@ def ikun(bench: Bench) -> Figures:
         return bench.script("ikun", truth, folder, OUTPUT, OMP_NUM_THREADS="1")
 
 
-ROWS = referring_rows("--model", "kitti") | {"ikun": ikun}
+_SHIPPED = ("--model", "kitti")
+ROWS = referring_rows(*_SHIPPED) | {
+    "v1-refitted": partial(referred, V1, refitted, _SHIPPED),
+    "v2-refitted": partial(referred, V2, refitted, _SHIPPED),
+    "ikun": ikun,
+}

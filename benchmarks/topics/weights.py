@@ -9,12 +9,11 @@ import shutil
 from benchmarks.bench import ROOT, Bench
 from benchmarks.data import KITTI
 from benchmarks.everyday import HELD_OUT, LABELS, run_clip
-from benchmarks.refer_kitti import KITTI_TEST, V1, V2, permatrack
+from benchmarks.refer_kitti import TRAINING_VIDEOS, V1, V2, permatrack
 
 ON_REQUEST = True
 _ALONE = {"OMP_NUM_THREADS": "1"}
 """On several threads the order of sums varies, and with it the weights."""
-TRAINING_VIDEOS = [video for number in range(21) if (video := f"{number:04}") not in KITTI_TEST]
 
 
 def referrer(bench: Bench) -> None:

@@ -38,6 +38,10 @@ def track(
     velocity_cost: Annotated[
         bool | None, Option(help="Prefer boxes in a track's direction (online trackers).")
     ] = None,
+    refit: Annotated[
+        Path | None,
+        Option(help="Redraw the boxes as a dataset does: a file from `rmot train refit`."),
+    ] = None,
     video: MovedVideo = None,
     device: Device = None,
     force: Force = False,
@@ -55,6 +59,7 @@ def track(
         exit_decision=exit_decision,
         velocity_cost=velocity_cost,
         interpolation=interpolation,
+        refit=refit,
     )
     with overrides(force=force, video=video, device=device):
         track(boxes, output, settings)

@@ -14,6 +14,7 @@ from schemas.provenance import ModelRef
 from stages.common.models.hub import SIGLIP_1, model_ref
 from stages.common.tables.spool import Spool
 from stages.common.tracks.naming import is_named_by_looks, name_tracks, naming_models
+from stages.track.refit import Refit
 from stages.track.settings import OFFLINE_WEIGHTS, TrackSettings
 
 __all__ = ["TRACKERS", "TrackSettings", "check_tracker", "track"]
@@ -50,6 +51,7 @@ def track(boxes: Path, output: Path, settings: TrackSettings = TrackSettings()) 
     ):
         raise UsageError("That switch is for the online trackers. Add --tracker neuralsort.")
     settings = replace(settings, tracker=name)
+    refit = settings.refit and Refit.open(settings.refit)
     models = _models(parent, settings)
     job = Job("track", VERSION, "tracks", output, settings, parent=parent, models=models)
     if job.is_done():
@@ -60,7 +62,8 @@ def track(boxes: Path, output: Path, settings: TrackSettings = TrackSettings()) 
         return job.write(pa.table({c: parent.read()[c] for c in parent.schema.names} | columns))
     folder = parent.cache_folder(output)
     tables = pkgutil.resolve_name(TRACKERS[name])(parent, folder, settings)
-    return job.write(name_tracks(parent, Spool(tables, output.parent).chunks, folder)())
+    named = name_tracks(parent, Spool(tables, output.parent).chunks, folder)()
+    return job.write((refit.redraw(table, parent.source) for table in named) if refit else named)
 
 
 def check_tracker(name: str | None) -> None:
@@ -78,6 +81,8 @@ def _models(parent: Artifact, settings: TrackSettings) -> list[ModelRef]:
                 f"There is no filter {file}. Give vanilla, neural or a trained filter's file."
             )
         files[file.name] = file
+    if settings.refit:
+        files["refit"] = settings.refit
     models = naming_models(parent.source) if is_named_by_looks(parent) else []
     by_looks = settings.tracker in _BY_LOOKS if settings.appearance is None else settings.appearance
     if by_looks and parent.source.hash:

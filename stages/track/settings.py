@@ -26,6 +26,8 @@ class TrackSettings:
     exit_decision: bool | None = None
     velocity_cost: bool | None = None
     interpolation: bool | None = None
+    refit: Path | None = None
+    """A file that `rmot train refit` wrote."""
 
     def __post_init__(self) -> None:
         if self.buffer is not None and not 0 <= self.buffer <= LONGEST_BUFFER:

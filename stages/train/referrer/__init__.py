@@ -5,8 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from schemas.artifact import Artifact
-from schemas.errors import RmotError, UsageError
+from schemas.errors import UsageError
 from schemas.files import Output
 from schemas.hashing import hash_file, hash_path
 from stages.common.models.hub import SIGLIP_1, model_ref
@@ -15,7 +14,8 @@ from stages.refer.checkpoint import DESIGNS, About, Checkpoint
 from stages.refer.default import DefaultReferrer
 from stages.refer.ikun.sizes import RECIPES, Sizes
 from stages.refer.trained import frozen_models
-from stages.train.referrer.examples import frequencies, read_examples, training_videos
+from stages.train.referrer.examples import frequencies, read_examples
+from stages.train.videos import training_tracks, training_videos
 
 VERSION = 4
 _CROPS = range(32, 449)
@@ -64,7 +64,7 @@ def train(datasets: Sequence[Path], output: Path, settings: TrainSettings) -> Pa
     start = Checkpoint.open(settings.init) if settings.init else None
     config = _config(settings, start)
     videos = training_videos(datasets)
-    tracked = _tracked(settings.tracks, {sequence.name for _, sequence in videos})
+    tracked = training_tracks(settings.tracks, {sequence.name for _, sequence in videos})
     files = [artifact.path for artifact in tracked] + ([start.path] if start else [])
     truth = [(n, s.name, path) for n, s in videos for path in (*s.files, s.footage) if path]
     recipe = [
@@ -129,19 +129,3 @@ def _config(settings: TrainSettings, start: Checkpoint | None) -> dict[str, Any]
     ):
         raise UsageError("--backbone, --crop and --recipe are for iKUN's designs. Drop them.")
     return config | typed
-
-
-def _tracked(paths: Sequence[Path], videos: set[str]) -> list[Artifact]:
-    """The artifacts, and each folder's `*/tracks.parquet`, that are of the training videos."""
-    tracked = []
-    for path in paths:
-        files = sorted(path.glob("*/tracks.parquet")) if path.is_dir() else [path]
-        found = [Artifact.open(file, "tracks") for file in files]
-        usable = [artifact for artifact in found if artifact.source.sequence in videos]
-        if not usable:
-            raise RmotError(
-                f"{path} has no tracks of a training video, such as {min(videos)}. "
-                "Give --tracks a tracks artifact of one, or a folder of runs."
-            )
-        tracked += usable
-    return tracked

@@ -42,19 +42,6 @@ class Example:
         return np.bincount(self.tracks.window_of)
 
 
-def training_videos(paths: Sequence[Path]) -> list[tuple[int, datasets.Sequence]]:
-    """Each dataset's number with each of its videos that none of the datasets holds out."""
-    opened = [datasets.open_dataset(path) for path in paths]
-    held_out = {s.name for d in opened for s in d.sequences.values() if s.split == "test"}
-    videos = []
-    for number, dataset in enumerate(opened):
-        usable = [s for s in dataset.split("train") if s.name not in held_out]
-        if not usable:
-            raise RmotError(f"{dataset.path} has only test videos. Give one with training videos.")
-        videos += [(number, sequence) for sequence in usable]
-    return videos
-
-
 def read_examples(
     videos: Sequence[tuple[int, datasets.Sequence]],
     tracked: Sequence[Artifact],

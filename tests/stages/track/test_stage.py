@@ -110,6 +110,8 @@ def test_the_command_runs_once(rmot, two):
         (["--buffer", "nan"], 2, "--buffer is nan"),
         (["--filter", "particle"], 2, "There is no filter particle"),
         (["--filter", __file__], 1, "is not a Kalman filter"),
+        (["--refit", __file__], 1, "is not a refit"),
+        (["--refit", "absent"], 1, "is not a refit"),
         (["--exit-decision"], 2, "--tracker neuralsort"),
     ],
 )

@@ -12,7 +12,7 @@ from stages.refer.checkpoint import Checkpoint
 from stages.refer.ikun.sizes import RECIPES
 from stages.train.referrer import attributes, fitting
 from stages.train.referrer import ikun as ikun_learner
-from stages.train.referrer.examples import training_videos
+from stages.train.videos import training_videos
 
 
 def matched(rmot, dataset, model, folder, sentences):
