@@ -1,10 +1,10 @@
-"""Masks against full SAM, and classes that DETR was never taught. Times are one thread's."""
+"""Masks against full SAM, and DETR on new classes and in small pictures. Times are one thread's."""
 
 from functools import partial
 
 from benchmarks.bench import OUTPUT, Bench, Figures
 from benchmarks.data import KITTI
-from benchmarks.refer_kitti import KITTI_TEST, images
+from benchmarks.refer_kitti import KITTI_TEST, V1, images
 
 
 def masks(video: str, bench: Bench) -> Figures:
@@ -25,4 +25,5 @@ ROWS = {
     "kitchen": partial(masks, "kitchen"),
     "desk": partial(masks, "desk"),
     "named-boxes": named_boxes,
+    "detr-sizes": lambda bench: bench.script("detr_sizes", bench.find(V1), OUTPUT),
 }

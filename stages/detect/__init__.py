@@ -16,7 +16,7 @@ from stages.common.wall_clock import creation_time
 from stages.detect.adapters import load_detector, model_refs
 from stages.detect.detector import Request
 
-VERSION = 5
+VERSION = 6
 _LOOK_VERSION = 3
 """Raised when the detector's answer for some part of a frame changes."""
 _KEY_INTERVAL = 0.4

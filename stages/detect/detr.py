@@ -18,7 +18,8 @@ from stages.detect.quantise import quantise
 CEILINGS = Path(__file__).with_name("detr_ceilings.json")
 """How large the backbone's activations get. `benchmarks/detr_ceilings.py` measures them."""
 _PIXELS = (640 * 480, 960 * 540)
-"""Frames are scaled into this range: DETR was taught on short sides of 480 and up."""
+"""Frames are scaled to about this many pixels, at least and at most."""
+_CELL, _SLIVER, _SHORT = 32, 2, 400
 _THRESHOLD = 0.2
 _NO_OBJECT_WEIGHT = 0.1
 """DETR's loss weighs "no object" down by this, which makes its odds of an object too high."""
@@ -37,13 +38,28 @@ def load(request: Request) -> Detector:
         outputs = zip(*network()(np.stack(images)), strict=True)
         return [_found(chances, boxes, taught, threshold, size) for chances, boxes in outputs]
 
-    return Detector(find, COCO, image_size, boxes_anything=True)
+    return Detector(find, COCO, image_size, boxes_anything=True, nearest_size=nearest_size)
 
 
 def image_size(frame_size: tuple[int, int]) -> tuple[int, int]:
     pixels = frame_size[0] * frame_size[1]
     scale = np.sqrt(np.clip(pixels, *_PIXELS) / pixels)
-    return max(round(frame_size[0] * scale), 32), max(round(frame_size[1] * scale), 32)
+    return nearest_size((round(frame_size[0] * scale), round(frame_size[1] * scale)))
+
+
+def nearest_size(size: tuple[int, int]) -> tuple[int, int]:
+    """A short side becomes whole cells of the backbone's grid, and a sliver of one more.
+
+    DETR numbers cells by their far edges. With far fewer than it was taught on, it puts boxes too
+    low and too far right, and the sliver offsets that. `benchmarks/detr_sizes.py` measures it.
+
+    >>> nearest_size((739, 256))
+    (739, 258)
+    """
+    width, height = (
+        max(round(side / _CELL), 1) * _CELL + _SLIVER if side < _SHORT else side for side in size
+    )
+    return width, height
 
 
 def _found(

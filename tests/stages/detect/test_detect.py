@@ -1,5 +1,7 @@
 """The detect stage, with a detector that finds red squares, and then with DETR."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow.compute as pc
 import pytest
@@ -8,10 +10,13 @@ from benchmarks.demo_clip import BIKES
 from schemas.artifact import Artifact
 from schemas.errors import RmotError, UsageError
 from stages.common.boxes import boxes_of, iou
+from stages.common.cache import Cache
 from stages.common.media import open_video
 from stages.common.models.hub import DETR
 from stages.common.models.network import torch_network
 from stages.detect import DetectSettings, detect, detr
+from stages.detect.detector import Request
+from stages.detect.looker import Aperture, Looker
 from tests.samples import write_video
 
 
@@ -111,3 +116,20 @@ def test_the_general_adapter_agrees_with_the_default_on_detr(tmp_path):
     )
     assert len(default)
     assert iou(boxes_of(default), boxes_of(general)).max(1).min() > 0.75
+
+
+def test_the_sliver_lifts_the_boxes_of_a_small_part(tmp_path):
+    video, detector = open_video(BIKES), detr.load(Request("", (), 0.5))
+    frames, part = list(video.frames([40, 60, 90, 110])), (180, 0, 452, 272)
+    plain = replace(detector, nearest_size=lambda size: size)
+
+    def boxes(detector, side):
+        looker = Looker(detector, video.size, Cache(tmp_path, "boxes", []))
+        return [found.boxes for found in looker.look(frames, Aperture(part, (side, side)))]
+
+    def drop(detector):
+        pairs = zip(boxes(detector, 512), boxes(detector, 256), strict=True)
+        errors = [small[iou(large, small).argmax(1)] - large for large, small in pairs]
+        return np.median(np.concatenate(errors)[:, [1, 3]])
+
+    assert abs(drop(detector)) < drop(plain) - 0.5
