@@ -15,8 +15,9 @@ from stages.track.spatial.objects import Objects, find_leaders
 from stages.track.spatial.sightings import Sightings
 from stages.track.spatial.tracklets import Tracklets
 
-_BATCH = 600
-"""Tracklets that are clustered together."""
+_BATCH = 2000
+"""Tracklets that are clustered together, in about 300 MB. Two objects that a batch has made never
+merge later, so the longest tracklets go first."""
 _VIEWS = 5
 _BOXES_PER_VIEW = 3
 _CROPS = 2
@@ -26,7 +27,7 @@ _EVIDENCE = 1.0
 _WORTH_A_LOOK = 0.4
 """Boxes with lower scores are many and mostly wrong."""
 _ALLOWED = 30, 1.5
-"""How many crops a batch may have, and how many more for each second. They are the slow part."""
+"""How many crops a chunk may have, and how many more for each second. They are the slow part."""
 _WAVERING_LABELS = 0.2
 _DOUBLE = 0.3
 """Two boxes that share this much of the smaller may be of one object."""
@@ -57,12 +58,13 @@ class Memory:
         waiting = sorted(groups(tracklets.ids).values(), key=lambda rows: rows[0])
         waiting = [rows for rows in waiting if tracklets.ids[rows[0]] and not ids[rows[0]]]
         placed = [rows for rows in waiting if tracklets.resting[rows].any()]
-        for start in range(0, len(placed), _BATCH):
-            batch = placed[start : start + _BATCH]
-            resting = [rows[tracklets.resting[rows]] for rows in batch]
-            self._merge(
-                _describe(detections, sightings, resting, labels, looks), batch, detections, ids
-            )
+        if placed:
+            resting = [rows[tracklets.resting[rows]] for rows in placed]
+            new = _describe(detections, sightings, resting, labels, looks)
+            longest = np.argsort([-len(rows) for rows in placed], kind="stable")
+            for start in range(0, len(placed), _BATCH):
+                batch = np.sort(longest[start : start + _BATCH])
+                self._merge(new[batch], [placed[index] for index in batch], detections, ids)
         for rows in waiting:
             if not ids[rows[0]]:
                 ids[rows] = self._fresh(1)
@@ -87,7 +89,8 @@ class Memory:
         for index, rows in enumerate(batch, known):
             owners[rows] = index
         mine, trust = owners >= 0, _WAVERING_LABELS if detections.labels_waver else 1
-        leaders = find_leaders(objects, _together(detections, owners, len(objects.ids)), trust)
+        together = _together(detections, owners, len(objects.ids))
+        leaders = find_leaders(objects, together, np.bincount(owners[mine]), trust)
         named = objects.ids.copy()
         founders = np.flatnonzero((leaders == np.arange(len(leaders))) & (named == 0))
         named[founders] = self._fresh(len(founders))
@@ -117,7 +120,7 @@ def _together(detections: Detections, owners: Array, count: int) -> csr_array:
         double = shared > _DOUBLE * np.minimum(areas(boxes)[a], areas(boxes)[b])
         beside = both - csr_array((double * 1.0, (owners[a], owners[b])), both.shape)
     a, b = (beside > 0).nonzero()
-    return both + csr_array((np.where(a == b, 0, np.inf), (a, b)), both.shape)
+    return both + csr_array((np.full(len(a), np.inf), (a, b)), both.shape)
 
 
 def _is_real(

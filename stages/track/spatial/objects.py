@@ -48,6 +48,14 @@ class Objects:
             np.append(self.owners, other.owners + len(self.ids)),
         )
 
+    def __getitem__(self, rows: Array) -> "Objects":
+        """The objects at these ascending rows."""
+        kept = np.isin(self.owners, rows)
+        owners = rows.searchsorted(self.owners[kept])
+        return Objects(
+            self.ids[rows], self.looks[rows], self.labels[rows], self.views[kept], owners
+        )
+
     def merged(self, leaders: Array) -> "Objects":
         """Merge each object into its leader, which is the first of its group."""
         firsts, group = np.unique(leaders, return_inverse=True)
@@ -70,11 +78,14 @@ class Objects:
         return rows[chosen]
 
 
-def find_leaders(objects: Objects, together: csr_array, label_trust: float) -> Array:
+def find_leaders(
+    objects: Objects, together: csr_array, lengths: Array, label_trust: float
+) -> Array:
     """For each object, the first that it is the same as: average-linkage clustering.
 
     Args:
         together: In how many frames each two are both seen; infinity if they cannot be the same.
+        lengths: In how many frames each is seen.
     """
     fits, weights = _fits(objects)
     looks = unit(objects.looks)
@@ -91,13 +102,16 @@ def find_leaders(objects: Objects, together: csr_array, label_trust: float) -> A
     fit = fits[active][:, active].toarray()
     shared = (weights[active] @ weights[active].T).toarray()
     leaders = np.arange(len(new))
-    leaders[active] = active[_cluster(fit, shared, clash, apart, objects.looks[active])]
+    firsts = _cluster(fit, shared, clash, apart, lengths[active].clip(1), objects.looks[active])
+    leaders[active] = active[firsts]
     return leaders
 
 
-def _cluster(fits: Array, shared: Array, clash: Array, apart: Array, looks: Array) -> Array:
-    leaders, looks = np.arange(len(fits)), looks.copy()
-    lengths = apart.diagonal().clip(1)
+def _cluster(
+    fits: Array, shared: Array, clash: Array, apart: Array, lengths: Array, looks: Array
+) -> Array:
+    """It adds up its arguments in place, as objects merge."""
+    leaders = np.arange(len(fits))
     np.fill_diagonal(apart, np.inf)
     units = unit(looks)
 
@@ -109,8 +123,12 @@ def _cluster(fits: Array, shared: Array, clash: Array, apart: Array, looks: Arra
         return odds - _TOGETHER_WEIGHT * apart[rows] / np.minimum.outer(lengths[rows], lengths)
 
     odds = log_odds(leaders)
-    while odds.flat[best := odds.argmax()] > 0:
-        a, b = sorted(divmod(int(best), len(odds)))
+    bests = odds.max(1)  # At least each row's best: it is looked up again when it comes first.
+    while bests[row := bests.argmax()] > 0:
+        if odds[row, column := odds[row].argmax()] < bests[row]:
+            bests[row] = odds[row, column]
+            continue
+        a, b = sorted((row, column))
         for matrix in (fits, shared, apart):
             matrix[a] += matrix[b]
             matrix[:, a] = matrix[a]
@@ -121,6 +139,7 @@ def _cluster(fits: Array, shared: Array, clash: Array, apart: Array, looks: Arra
         units[a] = unit(looks[a])
         odds[a] = odds[:, a] = log_odds(a)
         odds[b] = odds[:, b] = -np.inf
+        bests[a] = odds[a].max()
     return leaders
 
 

@@ -98,6 +98,23 @@ def test_the_map_lasts_across_chunks_and_batches(tmp_path, monkeypatch):
     assert len(table) == Artifact.open(lifted).rows
 
 
+def test_two_glimpses_that_only_a_long_view_joins_survive_a_seam(tmp_path, monkeypatch):
+    lifted = Artifact.open(write_lifted(tmp_path, strolling([0] * 90), {"cup": [0, 0, 3]}))
+    rows = lifted.read().to_pylist()
+
+    def aside(row, share):
+        shift = share * (row["x2"] - row["x1"])
+        return row | {"x1": row["x1"] + shift, "x2": row["x2"] + shift}
+
+    glimpses = [aside(row, -0.6) for row in rows[:5]] + [aside(row, 0.6) for row in rows[25:30]]
+    table = pa.Table.from_pylist([*glimpses, *rows[50:]], lifted.schema)
+    job = Job("lift", 1, "lifted", tmp_path / "more.parquet", NoSettings(), parent=lifted)
+    monkeypatch.setattr(memory, "_BATCH", 1)
+    tracks = tracked(job.write(table))
+    assert one_id_each(tracks)
+    assert len(tracks) == len(table)
+
+
 def test_a_faint_part_of_an_object_and_a_glimpse_make_no_tracks(tmp_path):
     lifted = Artifact.open(write_lifted(tmp_path, strolling(), FIXED))
     rows = lifted.read().to_pylist()
