@@ -35,6 +35,8 @@ class Facts(TypedDict, total=False):
     classes: list[str]
     frames: FrameRange
     """Those that were searched for objects."""
+    unbroken: bool
+    """Whether every one of those has an image."""
     created: str | None
     """When the container says that the recording began, in ISO 8601."""
     site: dict[str, Any]

@@ -74,11 +74,13 @@ def detect(video: Path, output: Path, settings: DetectSettings | None = None) ->
     tables = first_pass(footage, part, detector, stride, store, output.parent)
     if least := settings.threshold:  # The detector has applied it, but not to what only moved.
         tables = (table.filter(table["score"].to_numpy() >= least) for table in tables)
+    wanted = np.arange(part["start"], part["stop"], part["step"])
     facts: Facts = {
         "vocabulary": vocabulary,
         "open_vocabulary": detector.open_vocabulary,
         "classes": list(settings.classes),
         "frames": part,
+        "unbroken": bool(np.isin(wanted, footage.numbers).all()),
         "created": creation_time(source),
     }
     return job.write(tables, facts=facts)

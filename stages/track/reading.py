@@ -76,6 +76,7 @@ def detections_of(
     part, motion = artifact.facts.get("frames"), None
     if source.hash and settings.camera_motion:
         motion = _without_holes(camera_motion(folder, source, int(frames[0]), int(frames[-1]) + 1))
+    broken = not artifact.facts.get("unbroken")
     return Detections(
         frames,
         boxes,
@@ -89,7 +90,7 @@ def detections_of(
         motion=motion,
         stripes=unpack_stripes(table[STRIPES.name]) if STRIPES.name in table.column_names else None,
         looks=looks if source.hash else None,
-        pictured=(lambda: video_of(source).numbers) if part and source.hash else None,
+        pictured=(lambda: video_of(source).numbers) if part and source.hash and broken else None,
     )
 
 

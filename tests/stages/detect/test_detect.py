@@ -17,6 +17,7 @@ from stages.common.models.network import torch_network
 from stages.detect import DetectSettings, detect, detr
 from stages.detect.detector import Request
 from stages.detect.looker import Aperture, Looker
+from stages.track import TrackSettings, track
 from tests.samples import write_video
 
 
@@ -45,6 +46,14 @@ def test_an_entrance_and_a_jump_are_found_to_the_frame(tmp_path, squares):
     table = Artifact.open(detect(square_video(tmp_path / "a.mp4", lefts), tmp_path / "d")).read()
     assert table["frame"].to_pylist() == list(range(7, 30))
     assert table["x1"].to_numpy() == pytest.approx(lefts[7:], abs=0.5)
+
+
+def test_frames_with_no_box_do_not_make_track_need_the_video(tmp_path, squares):
+    video = square_video(tmp_path / "a.mp4", [50] * 30 + [None] * 10 + [250] * 30)
+    boxes, settings = detect(video, tmp_path / "d"), TrackSettings(interpolation=False)
+    before = Artifact.open(track(boxes, tmp_path / "before", settings)).read()
+    video.unlink()
+    assert Artifact.open(track(boxes, tmp_path / "after", settings)).read().equals(before)
 
 
 def test_a_still_video_is_looked_at_once(tmp_path, squares):
