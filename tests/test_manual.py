@@ -103,6 +103,7 @@ def benchmark(tmp_path_factory, rmot, indoors):
                 rmot,
                 f"rmot refer tracks.parquet --queries sentences.txt -o {folder}/scores.parquet",
             )
+        shutil.copytree("refer-kitti/runs", "training-runs")
         for file in indoors.glob("lifted*.parquet"):
             shutil.copy(file, file.name)
         return Path.cwd()
