@@ -17,7 +17,7 @@ _CALM = 0.5
 _MARGIN, _LEAST_MARGIN = 0.05, 20
 """Around each box and change: a share of its size, and pixels as the detector sees them."""
 _STEP, _SMALLEST = 32, 256
-"""The sides that it is shown are rounded up to the first, and are at least the second."""
+"""The sides that it is shown are multiples of the first, and at least the second."""
 _LARGE, _COARSE = 110, 0.6
 """If every box is this many of the detector's pixels across, it sees this share of them."""
 

@@ -38,8 +38,6 @@ class Detector:
     open_vocabulary: bool = False
     boxes_anything: bool = False
     """Whether its boxes are meant for things of every kind, so that whatever moves gets one."""
-    nearest_size: Callable[[Size], Size] = lambda size: size
-    """From any size for a part of a frame to the nearest that suits the model."""
 
 
 def no_larger(short: int, long: int) -> Callable[[Size], Size]:

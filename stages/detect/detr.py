@@ -38,7 +38,7 @@ def load(request: Request) -> Detector:
         outputs = zip(*network()(np.stack(images)), strict=True)
         return [_found(chances, boxes, taught, threshold, size) for chances, boxes in outputs]
 
-    return Detector(find, COCO, image_size, boxes_anything=True, nearest_size=nearest_size)
+    return Detector(find, COCO, image_size, boxes_anything=True)
 
 
 def image_size(frame_size: tuple[int, int]) -> tuple[int, int]:
@@ -52,6 +52,7 @@ def nearest_size(size: tuple[int, int]) -> tuple[int, int]:
 
     DETR numbers cells by their far edges. With far fewer than it was taught on, it puts boxes too
     low and too far right, and the sliver offsets that. `benchmarks/detr_sizes.py` measures it.
+    Parts of frames do not go through this: docs/benchmarks.md says why.
 
     >>> nearest_size((739, 256))
     (739, 258)

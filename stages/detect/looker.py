@@ -29,7 +29,6 @@ class Looker:
 
     def look(self, frames: Sequence[Frame], aperture: Aperture) -> list[Found]:
         """The boxes are in pixels of the full-size frame."""
-        aperture = Aperture(aperture.part, self.detector.nearest_size(aperture.size))
         keys = [f"{frame.number} {aperture.part} {aperture.size}" for frame in frames]
         values = dict(zip(keys, self._store.get(keys), strict=True))
         if missing := {key: f for key, f in zip(keys, frames, strict=True) if values[key] is None}:

@@ -1,7 +1,6 @@
 """The detect stage, with a detector that finds red squares, and then with DETR."""
 
-from dataclasses import replace
-
+import cv2
 import numpy as np
 import pyarrow.compute as pc
 import pytest
@@ -10,13 +9,11 @@ from benchmarks.demo_clip import BIKES
 from schemas.artifact import Artifact
 from schemas.errors import RmotError, UsageError
 from stages.common.boxes import boxes_of, iou
-from stages.common.cache import Cache
 from stages.common.media import open_video
 from stages.common.models.hub import DETR
 from stages.common.models.network import torch_network
 from stages.detect import DetectSettings, detect, detr
 from stages.detect.detector import Request
-from stages.detect.looker import Aperture, Looker
 from stages.track import TrackSettings, track
 from tests.samples import write_video
 
@@ -127,18 +124,18 @@ def test_the_general_adapter_agrees_with_the_default_on_detr(tmp_path):
     assert iou(boxes_of(default), boxes_of(general)).max(1).min() > 0.75
 
 
-def test_the_sliver_lifts_the_boxes_of_a_small_part(tmp_path):
-    video, detector = open_video(BIKES), detr.load(Request("", (), 0.5))
-    frames, part = list(video.frames([40, 60, 90, 110])), (180, 0, 452, 272)
-    plain = replace(detector, nearest_size=lambda size: size)
+def test_the_sliver_lifts_the_boxes_of_a_small_picture():
+    find = detr.load(Request("", (), 0.5)).find
+    squares = [frame.image[:, 180:452] for frame in open_video(BIKES).frames([40, 60, 90, 110])]
 
-    def boxes(detector, side):
-        looker = Looker(detector, video.size, Cache(tmp_path, "boxes", []))
-        return [found.boxes for found in looker.look(frames, Aperture(part, (side, side)))]
+    def boxes(size):
+        found = find([cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in squares])
+        return [each.boxes * 272 / size[0] for each in found]
 
-    def drop(detector):
-        pairs = zip(boxes(detector, 512), boxes(detector, 256), strict=True)
+    def drop(size):
+        pairs = zip(boxes((512, 512)), boxes(size), strict=True)
         errors = [small[iou(large, small).argmax(1)] - large for large, small in pairs]
         return np.median(np.concatenate(errors)[:, [1, 3]])
 
-    assert abs(drop(detector)) < drop(plain) - 0.5
+    assert abs(drop(detr.nearest_size((256, 256)))) < drop((256, 256)) - 0.5
+    assert detr.image_size((1242, 375)) == (1242, 386)
