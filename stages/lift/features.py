@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from stages.common.boxes import Array
-from stages.common.media import Frame
 
 PIXELS = 512 * 384
 """Frames are scaled down to this area. Thresholds in pixels are at that size."""
@@ -33,8 +32,8 @@ def working_size(width: int, height: int) -> tuple[int, int]:
     return max(round(width * scale), 1), max(round(height * scale), 1)
 
 
-def extract(frame: Frame) -> Features:
-    image = frame.scaled(*working_size(*frame.size))
+def extract(image: Array) -> Features:
+    """From an RGB image at the working size."""
     sift = cv2.SIFT.create(_FEATURES, contrastThreshold=_CONTRAST)
     points, descriptors = sift.detectAndCompute(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), None)
     if not points:

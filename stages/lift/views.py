@@ -11,6 +11,7 @@ from stages.common.boxes import Array
 from stages.common.media import Video
 from stages.common.media.cameras import lens_text, pycolmap, rays
 from stages.common.progress import Advance, task
+from stages.common.threads import in_threads
 from stages.lift.features import MIN_MATCHES, Features, consistent, extract, match, working_size
 from stages.lift.lenses import rescaled
 from stages.lift.store import Arrays, Store
@@ -68,7 +69,7 @@ class KeyFrameViews:
 
     def _features(self, key: int) -> Features:
         def again() -> Arrays:
-            return vars(extract(next(self._video.frames([key]))))
+            return vars(extract(next(self._video.frames([key])).scaled(*self.size)))
 
         return Features(**self.store.remembered(f"features {key}", again))
 
@@ -87,18 +88,18 @@ class KeyFrameViews:
             return features
 
         key = latest = None
-        for frame in self._video.frames(frames):
+        images = ((frame.number, frame.scaled(*self.size)) for frame in self._video.frames(frames))
+        for number, features in in_threads(lambda shown: (shown[0], extract(shown[1])), images):
             advance(1)
-            features = extract(frame)
             if len(features.pixels) < MIN_MATCHES:
                 continue
             pixels = self._follow(features, key) if key else None
             if pixels is not None:
-                followers[frame.number], latest = (keys[-1], pixels), (frame.number, features)
+                followers[number], latest = (keys[-1], pixels), (number, features)
                 continue
             if latest and len(self.verified(features, key or features)) < _WEAK_MATCHES:
                 promote(*latest)  # The last frame that held on bridges a sudden move.
-            key, latest = promote(frame.number, features), None
+            key, latest = promote(number, features), None
         if latest:
             promote(*latest)
         links = [(frame, key) for frame, (key, _) in followers.items()]

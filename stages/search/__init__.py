@@ -19,12 +19,12 @@ from stages.common.boxes import Array
 from stages.common.sentences import read_sentences
 from stages.common.site import Site
 from stages.common.tables.spreadsheet import write_csv
+from stages.common.threads import in_threads
 from stages.search.examples import search_like
 from stages.search.index import Index
 from stages.search.period import Period
 from stages.search.sentences import reading, search_sentence
 from stages.search.shortlist import promises
-from stages.search.threads import in_threads
 from stages.search.videos import Video, indexed_videos
 
 Hits = Mapping[str | None, Section]

@@ -14,6 +14,7 @@ from stages.archive.page import Section
 from stages.common.boxes import Array
 from stages.common.progress import log, progress, task
 from stages.common.site import Site, site_of
+from stages.common.threads import in_threads
 from stages.common.tracks.logits import referred_tracks
 from stages.common.tracks.summary import SUMMARY
 from stages.common.tracks.windows import Windows, sigmoid, smooth_logits
@@ -21,7 +22,6 @@ from stages.refer.inquiry import Inquiry
 from stages.refer.judging.evidence import SURE
 from stages.refer.language import Query, read, spell
 from stages.search.index import Index
-from stages.search.threads import in_threads
 from stages.search.videos import Video
 
 _PATIENCE = 20

@@ -3,9 +3,9 @@
 from itertools import count, islice
 
 from schemas.errors import RmotError
+from stages.common.threads import in_threads
 from stages.search import sentences
 from stages.search.sentences import _hits, _Judged, _reviewed
-from stages.search.threads import in_threads
 
 
 def judged(video, best, hoped=()):

@@ -1,4 +1,4 @@
-"""Sharing videos among threads. NumPy lets go of the interpreter for about half of the work."""
+"""Sharing work among threads, where NumPy or OpenCV lets go of the interpreter for much of it."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
