@@ -1,7 +1,7 @@
 """Tracks of KITTI's videos, and rows that refer to them. Topics share these, and their crops."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from benchmarks.bench import Bench, Figures
@@ -42,10 +42,20 @@ def permatrack(bench: Bench, video: str) -> Path:
 
 def refitted(bench: Bench, video: str) -> Path:
     """The same, redrawn as Refer-KITTI's training videos have their boxes."""
-    taught = [f"--tracks={permatrack(bench, name)}" for name in TRAINING_VIDEOS]
-    refit = bench.rmot("train", "refit", bench.find(V2), *taught, to="refit.safetensors")
-    boxes = permatrack(bench, video).with_name("detections.parquet")
+    refit, boxes = _refit(bench), permatrack(bench, video).with_name("detections.parquet")
     return bench.rmot("track", boxes, "--refit", refit, to=f"refitted/{video}/tracks.parquet")
+
+
+@cache
+def _refit(bench: Bench) -> Path:
+    """Once for a row, and not for each of its videos."""
+    options = tracks_to_learn_from(bench)
+    return bench.rmot("train", "refit", bench.find(V2), *options, to="refit.safetensors")
+
+
+def tracks_to_learn_from(bench: Bench) -> list[str]:
+    """The `--tracks` options of `rmot train`."""
+    return [f"--tracks={permatrack(bench, video)}" for video in TRAINING_VIDEOS]
 
 
 def detected(bench: Bench, video: str) -> Path:

@@ -9,7 +9,7 @@ import shutil
 from benchmarks.bench import ROOT, Bench
 from benchmarks.data import KITTI
 from benchmarks.everyday import HELD_OUT, LABELS, run_clip
-from benchmarks.refer_kitti import TRAINING_VIDEOS, V1, V2, permatrack
+from benchmarks.refer_kitti import TRAINING_VIDEOS, V1, V2, permatrack, tracks_to_learn_from
 
 ON_REQUEST = True
 _ALONE = {"OMP_NUM_THREADS": "1"}
@@ -19,8 +19,7 @@ _ALONE = {"OMP_NUM_THREADS": "1"}
 def referrer(bench: Bench) -> None:
     """The weights that `--model kitti` names."""
     datasets = bench.find(V1), bench.find(V2)
-    tracks = [f"--tracks={permatrack(bench, video)}" for video in TRAINING_VIDEOS]
-    options = ("--design", "attributes", *tracks)
+    options = ("--design", "attributes", *tracks_to_learn_from(bench))
     trained = bench.rmot(
         "train", "refer", *datasets, *options, to="weights/kitti.safetensors", **_ALONE
     )

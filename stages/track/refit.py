@@ -17,8 +17,7 @@ from safetensors.numpy import save
 
 from schemas.errors import RmotError
 from schemas.provenance import Source
-from schemas.tables import BOX
-from stages.common.boxes import Array, boxes_of, centres, groups, sizes
+from stages.common.boxes import Array, box_columns, boxes_of, centres, groups, sizes
 from stages.track.networks import Weights, columns, load, run
 
 NETWORK, GEOMETRY = "refit", 15
@@ -59,7 +58,7 @@ class Refit:
         """The same rows, which are of whole frames, with new boxes."""
         boxes = boxes_of(table)
         moves = self.moves(features(table, source, self.labels))
-        for name, values in zip(BOX, (boxes + moves * np.tile(sizes(boxes), 2)).T, strict=True):
+        for name, values in box_columns(boxes + moves * np.tile(sizes(boxes), 2)).items():
             table = table.set_column(table.schema.get_field_index(name), name, pa.array(values))
         return table
 
