@@ -1,7 +1,7 @@
 """Options that several commands share. One that is not typed is None: the stage has defaults."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -78,6 +78,10 @@ Site = Annotated[
 ClipSeconds = Annotated[
     str | None,
     Option("--clip-length", metavar="TIME", help="Cut each match's clip after this long."),
+]
+Blur = Annotated[
+    Literal["others", "people"] | None,
+    Option(help="Hide every person but the matches (others), or every person (people)."),
 ]
 Intrinsics = Annotated[
     str | None,

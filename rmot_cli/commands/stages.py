@@ -208,6 +208,7 @@ def render(
     ] = None,
     site: options.Site = None,
     clip_seconds: options.ClipSeconds = None,
+    blur: options.Blur = None,
     video: MovedVideo = None,
     force: Force = False,
 ) -> None:

@@ -8,6 +8,7 @@ from schemas.errors import UsageError
 from schemas.hashing import hash_file
 from schemas.tables import SCHEMAS
 from stages.common.progress import log
+from stages.render.blur import Blur, Whom
 from stages.render.movie import write_clips, write_movie
 from stages.render.outputs import clip_path, output_of, pictures_of, remove_pictures, thumbnail_path
 from stages.render.sheet import write_sheet
@@ -40,6 +41,8 @@ class RenderSettings:
     """The greatest length of a clip, in seconds. By default it covers the whole match."""
     others: bool = False
     """Keep the clips of other sentences that are in the folder."""
+    blur: Whom | None = None
+    """Whom to hide: all `people`, or the `others` than those whose boxes are drawn."""
 
     def __post_init__(self) -> None:
         if self.clip_seconds is not None and not 0 < self.clip_seconds < float("inf"):
@@ -60,14 +63,17 @@ def render(input: Path, output: Path, settings: RenderSettings | None = None) ->
         raise UsageError("-q chooses the sentences to draw against the truth. Add --truth.")
     if settings.clip_seconds and not settings.clips:
         raise UsageError("--clip-length is for clips. Add --clips.")
+    if settings.blur and suffix in (".html", ".ply"):
+        raise UsageError("A 3D scene cannot be blurred. Give -o a .mp4 or a .png, or add --clips.")
     artifact = Artifact.open(input, *SCHEMAS)
-    overlay = SiteOverlay.of(artifact, settings.site)
+    blur = Blur(artifact, settings.blur) if settings.blur else None
+    overlay = SiteOverlay.of(artifact, settings.site, blur)
     if settings.clips:
         write_clips(overlay, output, settings.clip_seconds, settings.others)
     elif suffix == ".mp4":
         write_movie(overlay, output, settings.truth, settings.queries)
     elif suffix == ".png":
-        write_sheet(artifact, output, overlay.clock)
+        write_sheet(artifact, output, overlay.clock, blur)
     elif suffix in (".html", ".ply"):
         _write_scene(artifact, output)
     else:
@@ -87,11 +93,14 @@ def _write_scene(artifact: Artifact, path: Path) -> None:
         (write_ply if path.suffix.lower() == ".ply" else write_viewer)(artifact, temporary)
 
 
-def thumbnails(input: Path, folder: Path, *, others: bool = False) -> Path:
+def thumbnails(
+    input: Path, folder: Path, *, others: bool = False, blur: Whom | None = None
+) -> Path:
     """Write a 320×180 JPEG of each sentence's matched tracks (or of each track) into `folder`.
 
     `thumbnail_path` gives their names. Thumbnails of matches that are gone are removed, and
     so are those of other sentences, unless `others`.
     """
-    write_thumbnails(Artifact.open(input, "scores", "calibrated", "tracks"), folder, others)
+    artifact = Artifact.open(input, "scores", "calibrated", "tracks")
+    write_thumbnails(artifact, folder, others, Blur(artifact, blur) if blur else None)
     return folder

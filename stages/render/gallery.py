@@ -1,6 +1,6 @@
 """The small pictures of an artifact's matches, from those that `describe` kept."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import repeat
 from pathlib import Path
@@ -22,6 +22,7 @@ from stages.drawing.palette import GREY, INK, Colour
 from stages.drawing.shapes import draw_box, label, paste
 from stages.media import video_of
 from stages.media.base import evenly_spaced
+from stages.render.blur import Blur
 from stages.render.matches import Match
 
 Size = tuple[int, int]
@@ -35,6 +36,8 @@ class Picture(NamedTuple):
     """The part of the frame that it shows."""
     jpeg: bytes
     box: Array | None = None
+    hide: Callable[[Array], None] | None = None
+    """Blurs the people in the decoded picture."""
 
     def fitted(self, size: Size, *, backdrop: bool = False) -> Array:
         """The picture scaled to fit `size`, on black, or with `backdrop` on a blur of itself."""
@@ -43,6 +46,9 @@ class Picture(NamedTuple):
             paste(blank, label("no image", 12, GREY, INK), 0, 0)
             return blank
         image, ground = open_jpeg(self.jpeg).convert("RGB"), Image.new("RGB", size)
+        if self.hide:
+            self.hide(pixels := np.array(image))
+            image = Image.fromarray(pixels)
         if backdrop:
             blurred = ImageOps.fit(image, size).filter(ImageFilter.GaussianBlur(14))
             ground = Image.blend(ground, blurred, 0.5)
@@ -68,8 +74,8 @@ class Picture(NamedTuple):
 class Gallery:
     """The pictures that `describe` stored or, with no description, crops of the video."""
 
-    def __init__(self, artifact: Artifact, output: Path) -> None:
-        source = artifact.source
+    def __init__(self, artifact: Artifact, output: Path, blur: Blur | None = None) -> None:
+        source, self._blur = artifact.source, blur
         self._snapshots = Snapshots(artifact.cache_folder(output), source)
         self._whole = np.array([0, 0, source.width or 0, source.height or 0])
         self._stored = _stored(artifact)
@@ -100,12 +106,13 @@ class Gallery:
             jpegs = self._snapshots.get(frames, regions_of(views))
         pictures = map(Picture, frames.tolist(), regions_of(views), jpegs, boxes_of(views))
         return [
-            [next(pictures) for _ in own] or [Picture(int(m.frames[0]), self._whole, b"")]
+            [self._hidden(next(pictures), m.track_id) for _ in own]
+            or [Picture(int(m.frames[0]), self._whole, b"")]
             for m, own in zip(matches, chosen, strict=True)
         ]
 
-    def stills(self, frames: Array) -> list[Picture]:
-        """The whole frames that are nearest to some moments."""
+    def stills(self, frames: Array, shown: Iterable[int | None] = repeat(None)) -> list[Picture]:
+        """The whole frames that are nearest to some moments, each of which may show a track."""
         if not len(self.still_frames):
             return [Picture(int(frame), self._whole, b"") for frame in frames]
         rows = ((self.still_frames[1:] + self.still_frames[:-1]) / 2).searchsorted(frames)
@@ -114,7 +121,16 @@ class Gallery:
             jpegs = take_rows(self._stored.stills, rows)[JPEG].to_pylist()
         else:
             jpegs = self._snapshots.get(near, np.tile(self._whole, (len(near), 1)))
-        return list(map(Picture, near.tolist(), repeat(self._whole), jpegs))
+        return list(
+            map(self._hidden, map(Picture, near.tolist(), repeat(self._whole), jpegs), shown)
+        )
+
+    def _hidden(self, picture: Picture, track_id: int | None) -> Picture:
+        if not self._blur:
+            return picture
+        frame, region = picture[:2]
+        hide = partial(self._blur.hide, frame=frame, shown=[track_id], region=region)
+        return picture._replace(hide=hide)
 
     def _choose(self, match: Match, most: int) -> Array:
         """The rows of a match's views from while it matches, or else of the nearest in time."""

@@ -34,10 +34,13 @@ def drawn_frames(
         while marked < frame.number:
             marked, pending = next(marks, (2**62, []))
         time = frame.number / video.source.rate if frame.time is None else frame.time
-        image = frame.scaled(*size)
+        image, own = frame.scaled(*size), pending if marked == frame.number else []
+        if site_overlay and site_overlay.blur:
+            shown = [mark.track_id for mark in own]
+            site_overlay.blur.hide(image, frame.number, shown, np.array([0, 0, *video.size]))
         if site_overlay:
             overlay.draw_site(image, time, site_overlay)
-        overlay.draw(image, time, pending if marked == frame.number else [])
+        overlay.draw(image, time, own)
         yield time, image
 
 

@@ -20,6 +20,7 @@ from stages.drawing.palette import GREY, INK, PAPER, SHADE, colour_of
 from stages.drawing.shapes import draw_box, draw_path, label, paste
 from stages.media import video_of
 from stages.media.base import evenly_spaced
+from stages.render.blur import Blur
 from stages.render.gallery import MATCHES_AT_ONCE, Gallery, Picture
 from stages.render.marks import marks_of
 from stages.render.matches import Match, Section
@@ -33,9 +34,13 @@ _WIDTH = _CAPTION + _WHOLE[0] + 2 * _GAP + VIEWS * (_CROP[0] + _GAP)
 
 
 def draw_pages(
-    artifact: Artifact, pages: list[list[Section]], output: Path, clock: Clock | None
+    artifact: Artifact,
+    pages: list[list[Section]],
+    output: Path,
+    clock: Clock | None,
+    blur: Blur | None,
 ) -> Iterator[Image.Image]:
-    gallery = Gallery(artifact, output) if "track_id" in artifact.schema.names else None
+    gallery = Gallery(artifact, output, blur) if "track_id" in artifact.schema.names else None
     matches = [match for page in pages for section in page for match in section.matches]
     readings: dict[str | None, Reading] = dict(
         zip(artifact.facts.get("queries", ()), artifact.facts.get("readings", ()), strict=False)
@@ -51,7 +56,7 @@ def draw_pages(
                 *islice(rows, len(section.matches)),
             ]
         if number == 1 and not matches:
-            strips += _overview(artifact, gallery)
+            strips += _overview(artifact, gallery, blur)
         sheet = Image.new("RGB", (_WIDTH + 2 * _MARGIN, sum(map(len, strips)) + 2 * _MARGIN), INK)
         sheet.paste(Image.fromarray(np.vstack(strips)), (_MARGIN, _MARGIN))
         yield sheet
@@ -86,7 +91,8 @@ def _rows(
     for start in range(0, len(matches), MATCHES_AT_ONCE):
         assert gallery
         some = matches[start : start + MATCHES_AT_ONCE]
-        stills = gallery.stills(np.array([np.median(match.frames) for match in some]))
+        middles = np.array([np.median(match.frames) for match in some])
+        stills = gallery.stills(middles, [match.track_id for match in some])
         yield from map(partial(_row, rate, clock), some, stills, gallery.views(some, VIEWS))
 
 
@@ -124,7 +130,7 @@ def _when(seconds: float, frame: int) -> str:
     return f"{minutes}:{tenths / 10:04.1f}"
 
 
-def _overview(artifact: Artifact, gallery: Gallery | None) -> Iterator[Array]:
+def _overview(artifact: Artifact, gallery: Gallery | None, blur: Blur | None) -> Iterator[Array]:
     """With no track to give a row to, show frames from all through the footage, with any boxes."""
     empty = "Nothing matches in" if "query" in artifact.schema.names else "Nothing was found in"
     boxed = artifact.rows and "track_id" not in artifact.schema.names
@@ -145,6 +151,9 @@ def _overview(artifact: Artifact, gallery: Gallery | None) -> Iterator[Array]:
         rows = (c.filter(np.isin(c["frame"], numbers)) for c in shown_rows(artifact, masks=True))
         drawn = drawn_frames(video, numbers, marks_of(rows, 0), {}, (width, height))
         times, images = video.times(numbers), [image for _, image in drawn]
+        for number, image in zip(numbers, images, strict=False):
+            if blur:
+                blur.hide(image, number, (), np.array([0, 0, *full]))
     frames = list(zip(numbers, times, images, strict=False))
     for first in range(0, len(frames), 3):
         strip = _blank(height + _GAP)

@@ -1,4 +1,4 @@
-"""What a site adds to a video: its zones and lines, the clock, and each object's speed."""
+"""What is added to a video: zones and lines, the clock, each object's speed, and a blur."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +9,7 @@ import pyarrow as pa
 from schemas.artifact import Artifact
 from stages.clocks import Clock, clock_of
 from stages.common.boxes import Array
+from stages.render.blur import Blur
 from stages.render.marks import Mark, Marks
 from stages.site import Site, site_of
 
@@ -21,15 +22,16 @@ class SiteOverlay:
     artifact: Artifact
     site: Site
     clock: Clock | None
+    blur: Blur | None = None
 
     @classmethod
-    def of(cls, artifact: Artifact, given: Site | None) -> "SiteOverlay":
+    def of(cls, artifact: Artifact, given: Site | None, blur: Blur | None = None) -> "SiteOverlay":
         site = site_of(artifact, given)
-        return cls(artifact, site, clock_of(artifact, site))
+        return cls(artifact, site, clock_of(artifact, site), blur)
 
     @property
     def recipe(self) -> list[object]:
-        return [self.site.tables(), str(self.clock)]
+        return [self.site.tables(), str(self.clock), *(self.blur.recipe if self.blur else ())]
 
     def with_speeds(self, marks: Marks) -> Marks:
         for frame, own in marks:
