@@ -87,9 +87,10 @@ def test_sheets_and_thumbnails_hide_too(street, tmp_path):
     sheets, pictures = [], []
     for whom in (None, "others", "people"):
         sheets.append(detail(render(street, tmp_path / "a.png", RenderSettings(blur=whom))))
-        pictures.append(detail(thumbnail_path(thumbnails(street, tmp_path, blur=whom), "him", 1)))
+        picture = Image.open(thumbnail_path(thumbnails(street, tmp_path, blur=whom), "him", 1))
+        pictures.append(is_sharp(np.asarray(picture), [135, 25, 185, 155]))
     assert sheets[0] > sheets[1] > 1.3 * sheets[2]
-    assert pictures[1] > 3 * pictures[2]
+    assert pictures == [True, True, False]
 
 
 def hidden(scores, frame, shown=()):
