@@ -39,7 +39,7 @@ def events(camera: Camera, *, with_stops: bool) -> Iterator[tuple[Object, list[E
             for line in camera.site.lines
             for at, direction, place, span in crossings(journey, line)
         ]
-        if (areas or with_stops) and not _is_fixture(thing):
+        if (areas or with_stops) and not is_fixture(thing):
             found += [(Event("visit", a.name, *s), s) for a in areas for s in a.visits(journey)]
             for span in stops(journey) if with_stops else ():
                 during = journey.feet[(span[0] <= journey.times) & (journey.times <= span[1])]
@@ -62,7 +62,7 @@ def _matches_in(journey: Journey, start: float, end: float) -> bool:
     return bool(journey.matches[max(first - (first == stop), 0) : stop + (first == stop)].any())
 
 
-def _is_fixture(thing: Object) -> bool:
+def is_fixture(thing: Object) -> bool:
     """A bench that never moves is part of the site. If a sentence asks for it, it counts."""
     if thing.query is not None or thing.label is None:
         return False

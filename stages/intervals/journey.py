@@ -1,7 +1,7 @@
-"""One object's whole path. It is where the middle of its box's bottom edge is."""
+"""One object's whole path. It is at the middle of its box's bottom edge, or else at its centre."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 from schemas.provenance import Source
 from schemas.tables import BOX
 from stages.cameras.model import times_of
-from stages.common.boxes import Array, areas, at_edge, boxes_of
+from stages.common.boxes import Array, areas, at_edge, boxes_of, centres
 from stages.intervals.fitting import local_lines, period
 from stages.intervals.spikes import spikes
 from stages.tables.spool import Spool
@@ -31,15 +31,22 @@ class Journey:
     cut: Array
     """Whether the frame's edge cuts each box, so that its foot is not the object's."""
     matches: Array
+    anchor: str | None = None
+    """The site's."""
 
     def __len__(self) -> int:
         return len(self.times)
 
     def take(self, rows: Array | slice) -> "Journey":
-        return Journey(*(getattr(self, field.name)[rows] for field in fields(self)))
+        columns = self.frames, self.times, self.boxes, self.cut, self.matches
+        frames, times, boxes, cut, matches = (column[rows] for column in columns)
+        return Journey(frames, times, boxes, cut, matches, self.anchor)
 
     @cached_property
     def feet(self) -> Array:
+        """Where it is on the ground."""
+        if self.anchor == "centre":
+            return centres(self.boxes)
         return np.column_stack([self.boxes[:, ::2].mean(1), self.boxes[:, 3]])
 
     @cached_property
@@ -82,7 +89,9 @@ def journey_rows(chunk: pa.Table, source: Source) -> dict[str, Array]:
     }
 
 
-def journeys(chunks: Iterable[pa.Table], rows: int) -> Iterator[tuple[int, Journey]]:
+def journeys(
+    chunks: Iterable[pa.Table], rows: int, anchor: str | None = None
+) -> Iterator[tuple[int, Journey]]:
     """Each `key` with its journey, from about so many rows. Memory holds a few at a time."""
     spool, parts = Spool(), rows // _ROWS_AT_ONCE + 1
     for chunk in chunks:
@@ -92,7 +101,7 @@ def journeys(chunks: Iterable[pa.Table], rows: int) -> Iterator[tuple[int, Journ
         keys, frames, times, cut, matches = (
             table[name].to_numpy() for name in ("key", "frame", "time", "cut", "match")
         )
-        every = Journey(frames, times, boxes_of(table), cut, matches)
+        every = Journey(frames, times, boxes_of(table), cut, matches, anchor)
         starts = np.flatnonzero(np.diff(keys, prepend=-1))
         for start, stop in pairwise([*starts, len(keys)]):
             later = np.diff(np.maximum.accumulate(times[start:stop]), prepend=-np.inf) > 0

@@ -63,7 +63,7 @@ def _objects(camera: Camera, fold_riders: bool) -> Iterator[Object]:
 
     rides = Rides(chunks(), [track.label if fold_riders else None for track in tracks], lives)
     count = sum(part.artifact.rows for part in camera.parts)
-    for key, journey in journeys(map(rides.fold, chunks()), count):
+    for key, journey in journeys(map(rides.fold, chunks()), count, camera.site.anchor):
         yield Object(camera.queries[tracks[key].query], tracks[key].label, own[key], journey)
 
 

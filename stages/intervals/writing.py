@@ -1,4 +1,4 @@
-"""Writing a table about some cameras, unless it is up to date."""
+"""Writing a table about some cameras, unless it is up to date; and a frame to draw on."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
@@ -7,11 +7,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from schemas.errors import UsageError
+from schemas.errors import RmotError, UsageError
 from schemas.files import Output
 from schemas.hashing import hash_file
 from schemas.job import Job
 from stages.cameras import Camera
+from stages.common.boxes import Array
+from stages.media import video_of
+from stages.tables.part import looked_at
 from stages.tables.spreadsheet import write_csv
 
 
@@ -56,7 +59,25 @@ def output_of(cameras: Sequence[Camera], path: Path, options: object) -> Output:
 def _recipe(cameras: Sequence[Camera], options: object) -> _Recipe:
     clocks = [
         f"{camera.name}: {part.path.name}, {part.clock}, {part.start}, {part.offset}"
+        + getattr(part.artifact, "recipe", "")
         for camera in cameras
         for part in camera.parts
     ]
     return _Recipe(options, [camera.site.tables() for camera in cameras], clocks)
+
+
+def frame_at(camera: Camera, time: float) -> Array:
+    """The picture nearest to a time, in the first video that is still there."""
+    parts = camera.parts
+    part = next(
+        (p for p in parts if p.artifact.source.path and p.artifact.source.path.exists()), parts[0]
+    )
+    video = video_of(part.artifact.source)
+    numbers = looked_at(part.artifact, video.numbers)
+    at = min(
+        numbers.searchsorted(round((time - part.offset) * video.source.rate)), len(numbers) - 1
+    )
+    if (frame := next(video.frames(numbers[at:]), None)) is None:
+        raise RmotError(f"{part.path} has no frame to draw on.")
+    source = parts[0].artifact.source  # The site is in its pixels.
+    return frame.scaled(source.width or frame.size[0], source.height or frame.size[1])

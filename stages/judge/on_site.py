@@ -120,7 +120,8 @@ class OnSite:
             leaders[rows], paths[int(rows[0])] = rows[0], journey
         if self._found is not None:
             found = pa.table(journey_rows(self._found, self._tracks.source))
-            paths |= {int(ids.searchsorted(i)): path for i, path in journeys([found], len(found))}
+            more = journeys([found], len(found), self.site.anchor)
+            paths |= {int(ids.searchsorted(i)): path for i, path in more}
         return leaders, paths
 
     @property

@@ -20,6 +20,12 @@ class Ground:
     pixels: Points
     metres: Points
 
+    @classmethod
+    def of_scale(cls, pixels_a_metre: float) -> "Ground":
+        """That of a camera which looks straight down."""
+        square = ((0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0))
+        return cls(tuple((x * pixels_a_metre, y * pixels_a_metre) for x, y in square), square)
+
     def fault(self) -> str | None:
         """Why no camera sees these points so, with the fix."""
         homography, conditioning = self._fit

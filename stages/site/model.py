@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 from itertools import chain
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -49,6 +49,14 @@ class Site:
     """Seconds to add to the recorder's clock."""
     fixed: bool | None = None
     """Whether the user says that the camera stands still, whatever its pictures suggest."""
+    ignore: tuple[Zone, ...] = ()
+    """Regions of the picture. What stays within them gets no track."""
+    scale: float | None = None
+    """Pixels to a metre, for a camera that looks straight down. `ground` then follows from it."""
+    anchor: Literal["feet", "centre"] | None = None
+    """Where in its box an object is. By default, at the middle of the bottom edge."""
+    individuals: int | None = None
+    """How many animals or people there are, if none comes or goes."""
     retired: tuple[str, ...] = ()
     """Places that kept answers name, and that the site no longer has."""
     path: Path | None = field(default=None, compare=False)
@@ -69,7 +77,8 @@ class Site:
     @property
     def geometry(self) -> "Site":
         """Only the parts that are drawn on the picture."""
-        return Site(None, self.north, self.zones, self.lines, self.ground, self.size)
+        drawn = Site(None, self.north, self.zones, self.lines, self.ground, self.size)
+        return replace(drawn, ignore=self.ignore, scale=self.scale, anchor=self.anchor)
 
     @property
     def zone(self) -> tzinfo | None:
@@ -84,9 +93,9 @@ class Site:
     def drawn_on(self, sizes: Collection[tuple[int, int]]) -> "Site":
         """With no `size`, it is taken to be drawn on the smallest of these frames that holds it."""
         points = [point for *_, own in self._points() for point in own]
-        if self.size or not points or not sizes:
+        if self.size or not (points or self.scale) or not sizes:
             return self
-        holding = [size for size in sizes if (np.max(points, 0) <= size).all()]
+        holding = [size for size in sizes if (np.max([*points, (0, 0)], 0) <= size).all()]
         size = min(holding, key=prod) if holding else max(sizes, key=prod)
         self.check_frame(*size)
         return replace(self, size=size)
@@ -107,6 +116,8 @@ class Site:
             lines=tuple(Line(line.name, *chain(*scaled(line.ends))) for line in self.lines),
             ground=self.ground and Ground(scaled(self.ground.pixels), self.ground.metres),
             size=(width, height),
+            ignore=tuple(Zone(zone.name, scaled(zone.corners)) for zone in self.ignore),
+            scale=self.scale and float(self.scale * factors[0]),
         )
 
     def tables(self) -> dict[str, Any]:
@@ -119,17 +130,24 @@ class Site:
             "timezone": self.timezone,
             "clock_offset": self.clock_offset,
             "fixed": self.fixed,
+            "scale": self.scale,
+            "anchor": self.anchor,
+            "individuals": self.individuals,
+            "ignore": {zone.name: np.array(zone.corners).tolist() for zone in self.ignore},
             "zones": {zone.name: np.array(zone.corners).tolist() for zone in self.zones},
             "lines": {line.name: line.ends.tolist() for line in self.lines},
-            "ground": self.ground
-            and {key: np.array(getattr(self.ground, key)).tolist() for key in ("pixels", "metres")},
+            "ground": None
+            if self.scale or not self.ground
+            else {
+                key: np.array(getattr(self.ground, key)).tolist() for key in ("pixels", "metres")
+            },
         }
         return {key: value for key, value in parts.items() if value not in (None, {})}
 
     def _points(self) -> Iterator[tuple[str, str, list[list[float]]]]:
         """Each list of pixels, with its table and key."""
         tables = self.tables()
-        for table in ("zones", "lines", "ground"):
+        for table in ("zones", "lines", "ground", "ignore"):
             for key, points in tables.get(table, {}).items():
                 if (table, key) != ("ground", "metres"):
                     yield table, key, points

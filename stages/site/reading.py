@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
@@ -19,10 +19,14 @@ from stages.site.ground import Ground, Points
 from stages.site.lines import Line
 from stages.site.model import Site, Zone
 
-_TABLES = ("zones", "lines", "ground")
-_VALUES = ("start", "north", "size", "camera", "timezone", "clock_offset", "fixed")
+_TABLES = ("zones", "lines", "ground", "ignore")
+_VALUES = (
+    *("start", "north", "size", "camera", "timezone", "clock_offset", "fixed"),
+    *("scale", "anchor", "individuals"),
+)
 _UNITS = {"d": 86_400, "h": 3600, "min": 60, "m": 60, "s": 1}
 _NORTH = {"up": 0.0, "right": 90.0, "down": 180.0, "left": 270.0}
+_MOST_INDIVIDUALS = 1000
 _LARGEST = 1e8
 """No coordinate is larger, in pixels or in a map's metres."""
 _LONGEST_OFFSET = 1.9e9
@@ -51,19 +55,26 @@ def read_site(path: Path) -> Site:
 def parse_site(tables: dict[str, Any], path: Path | None) -> Site:
     try:
         _check_keys(tables, _VALUES + _TABLES, "")
-        zones, lines, ground = (_table(tables, key) for key in _TABLES)
+        zones, lines, ground, ignore = (_table(tables, key) for key in _TABLES)
         _check_names([*zones, *lines])
+        if len(ignore) > limits.SITE_PLACES:
+            raise _Mistake(f"[ignore] has over {limits.SITE_PLACES} regions. Keep fewer.")
+        scale = _scale(tables["scale"], ground) if "scale" in tables else None
         site = Site(
             _start(tables["start"]) if "start" in tables else None,
             _north(tables["north"]) if "north" in tables else None,
             tuple(_zone(*entry) for entry in zones.items()),
             tuple(_line(*entry) for entry in lines.items()),
-            _ground(ground) if ground else None,
+            Ground.of_scale(scale) if scale else _ground(ground) if ground else None,
             _size(tables["size"]) if "size" in tables else None,
             _camera(tables.get("camera", {})),
             _timezone(tables["timezone"]) if "timezone" in tables else None,
             _offset(tables["clock_offset"]) if "clock_offset" in tables else None,
             _fixed(tables["fixed"]) if "fixed" in tables else None,
+            tuple(_zone(*entry, "ignore") for entry in ignore.items()),
+            scale,
+            _anchor(tables["anchor"]) if "anchor" in tables else None,
+            _individuals(tables["individuals"]) if "individuals" in tables else None,
             path=path and path.absolute(),
         )
     except _Mistake as mistake:
@@ -178,6 +189,26 @@ def _fixed(value: Any) -> bool:
     raise _Mistake("`fixed` is not true or false. Write fixed = true")
 
 
+def _scale(value: Any, ground: dict[str, Any]) -> float:
+    if ground:
+        raise _Mistake("`scale` and [ground] both give the metres. Keep one of them.")
+    if _is_number(value) and value >= 1:
+        return float(value)
+    raise _Mistake("`scale` is how many pixels make a metre. Write it as in scale = 1250")
+
+
+def _anchor(value: Any) -> Literal["feet", "centre"]:
+    if (word := str(value).lower()) in ("feet", "centre", "center"):
+        return "feet" if word == "feet" else "centre"
+    raise _Mistake('`anchor` is no part of a box. Give "feet", or "centre" for a view from above.')
+
+
+def _individuals(value: Any) -> int:
+    if type(value) is int and 1 <= value <= _MOST_INDIVIDUALS:
+        return value
+    raise _Mistake(f"`individuals` is not 1 to {_MOST_INDIVIDUALS}. Write it as in individuals = 2")
+
+
 def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < _LARGEST
 
@@ -196,8 +227,8 @@ def _points(key: str, value: Any, least: int, most: int = limits.SITE_POINTS) ->
     return tuple((float(x), float(y)) for x, y in value)
 
 
-def _zone(name: str, value: Any) -> Zone:
-    corners = _points(key := f'zones."{name}"', value, 3)
+def _zone(name: str, value: Any, table: str = "zones") -> Zone:
+    corners = _points(key := f'{table}."{name}"', value, 3)
     starts = np.array(corners) @ (1, 1j)
     edges = np.roll(starts, -1) - starts
     # For each edge, on which side of it every corner is. Edges cross if each parts the other's.

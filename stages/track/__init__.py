@@ -12,8 +12,10 @@ from schemas.hashing import hash_file
 from schemas.job import Job
 from schemas.provenance import ModelRef
 from stages.description.naming import is_named_by_looks, name_tracks, naming_models
+from stages.intervals.site_rules import rules_of, with_site_rules
 from stages.models.embedder import embedding_space
-from stages.tables.spool import Spool
+from stages.site import site_as_drawn
+from stages.tables.spool import Chunks, Spool
 from stages.track.refit import Refit
 from stages.track.settings import OFFLINE_WEIGHTS, TrackSettings
 
@@ -53,7 +55,9 @@ def track(boxes: Path, output: Path, settings: TrackSettings = TrackSettings()) 
     embedder = embedding_space(settings.embedder).ref.name
     settings = replace(settings, tracker=name, embedder=embedder)
     refit = settings.refit and Refit.open(settings.refit)
-    models = _models(parent, settings)
+    site = site_as_drawn(parent)
+    rules = rules_of(site, parent.source)
+    models = [*_models(parent, settings), *filter(None, [rules])]
     job = Job("track", VERSION, "tracks", output, settings, parent=parent, models=models)
     if job.is_done():
         return output
@@ -63,7 +67,9 @@ def track(boxes: Path, output: Path, settings: TrackSettings = TrackSettings()) 
         return job.write(pa.table({c: parent.read()[c] for c in parent.schema.names} | columns))
     folder = parent.cache_folder(output)
     tables = pkgutil.resolve_name(TRACKERS[name])(parent, folder, settings)
-    named = name_tracks(parent, Spool(tables, output.parent).chunks, folder, embedder)()
+    chunks: Chunks = Spool(tables, output.parent).chunks
+    chunks = with_site_rules(chunks, site, parent.source) if rules else chunks
+    named = name_tracks(parent, chunks, folder, embedder)()
     return job.write((refit.redraw(table, parent.source) for table in named) if refit else named)
 
 

@@ -6,10 +6,11 @@ function siteEditor(layer, changed = () => {}) {
     zone: "Click the corners of an area of the floor or road: a thing is where its feet are. " +
       "Click the first corner, or press Enter, to close it.",
     line: "Click its two ends. A thing crosses with the centre of its box.",
+    ignore: "Click the corners of a television, a window or a tree. What stays within it gets no track.",
     ground: "Click four or more points on flat ground, far apart, and give each one's place in metres.",
   };
   const NORTH = { up: 0, right: 90, down: 180, left: 270 };
-  const KEPT = ["camera", "timezone", "clock_offset", "fixed"];  // These have no fields, and stay.
+  const KEPT = ["camera", "timezone", "clock_offset", "fixed", "scale", "anchor", "individuals"];  // These have no fields, and stay.
   const svg = layer.ownerSVGElement, viewport = svg.closest(".viewport");
   let given, state, past, tool = "zone", draft = [], dragged, zoom = 1;
   const ofKind = (kind) => state.shapes.filter((shape) => shape.kind === kind);
@@ -22,12 +23,12 @@ function siteEditor(layer, changed = () => {}) {
       if (!(value >= 0 && value <= given.size[axis])) throw new Error(`[${point}] is outside the frame`);
       return Number(value.toFixed(2));
     });
-    const named = (kind) => Object.entries(site[`${kind}s`] ?? {})
+    const named = (kind) => Object.entries(site[kind === "ignore" ? kind : `${kind}s`] ?? {})
       .map(([name, points]) => ({ kind, name, points: points.map(scaled) }));
     const ground = (site.ground?.pixels ?? []).map((point, at) => (
       { kind: "ground", points: [scaled(point)], metres: site.ground.metres[at].map(String) }));
     return {
-      shapes: [...named("zone"), ...named("line"), ...ground],
+      shapes: [...named("zone"), ...named("line"), ...named("ignore"), ...ground],
       north: String(NORTH[String(site.north).toLowerCase()] ?? site.north ?? ""),
       start: site.start ?? "",
       kept: Object.fromEntries(KEPT.filter((key) => key in site).map((key) => [key, site[key]])),
@@ -40,7 +41,7 @@ function siteEditor(layer, changed = () => {}) {
     const ground = ofKind("ground");
     return {
       size: given.size, ...(state.north && { north: Number(state.north) }), ...state.kept,
-      start: state.start.trim(), zones: table("zone"), lines: table("line"),
+      start: state.start.trim(), zones: table("zone"), lines: table("line"), ignore: table("ignore"),
       ground: ground.length ? {
         pixels: ground.map(({ points }) => points[0]), metres: ground.map(({ metres }) => metres.map(parseFloat)),
       } : null,
@@ -57,12 +58,13 @@ function siteEditor(layer, changed = () => {}) {
     for (const { kind, name, points } of places) {
       if (points.length > given.limits.points) return `${name} has over ${given.limits.points} points.`;
       if (Math.max(...points.flat()) <= 1) return `${name} lies in one pixel. Drag a point.`;
-      if (kind === "zone" && zoneProblem(points)) return `${name} ${zoneProblem(points)}`;
+      if (kind !== "line" && zoneProblem(points)) return `${name} ${zoneProblem(points)}`;
       if (kind === "line" && (points.length !== 2 || `${points[0]}` === `${points[1]}`)) {
         return `${name} needs two different ends.`;
       }
     }
     if (!(Math.abs(north ?? 0) < 1e8)) return "Give north in degrees.";
+    if (ground && state.kept.scale) return "This site has a scale. Delete the ground points.";
     return (ground && groundProblem(ground)) || (start && startProblem(start, given.videos)) || "";
   }
 
@@ -72,7 +74,7 @@ function siteEditor(layer, changed = () => {}) {
     const pixel = pixelOf(svg);
     for (const shape of [...state.shapes, { points: draft, name: "" }]) {
       const fill = shape.kind ? colour(shape) : "#fff", { points } = shape;
-      drawn(layer, shape.kind === "zone" ? "polygon" : "polyline", { points: points.join(" "), fill, stroke: fill });
+      drawn(layer, ["zone", "ignore"].includes(shape.kind) ? "polygon" : "polyline", { points: points.join(" "), fill, stroke: fill });
       for (const point of points) drawn(layer, "circle", { cx: point[0], cy: point[1], r: 7 * pixel, fill }).point = point;
       if (!shape.kind) continue;
       const around = shape.kind === "line" ? points.slice(0, 1) : points;

@@ -41,14 +41,14 @@ function parseToml(text) {
   return site;
 }
 
-function siteToml({ zones, lines, ground, start, ...values }) {
+function siteToml({ zones, lines, ignore, ground, start, ...values }) {
   // JSON's escapes are also TOML's, but TOML does not allow a bare DEL.
   const quoted = (text) => JSON.stringify(text.toWellFormed()).replaceAll("\x7f", "\\u007f");
   const pairs = (table, key) => Object.entries(table).map(([name, own]) => `${key(name)} = ${text(own)}`);
   const text = (value) => (typeof value === "string" ? quoted(value)
     : Array.isArray(value) ? `[${value.map(text).join(", ")}]`
       : typeof value === "object" ? `{ ${pairs(value, quoted).join(", ")} }` : value);
-  const tables = Object.entries({ zones, lines, ground }).filter(([, table]) => table)
+  const tables = Object.entries({ zones, lines, ignore, ground }).filter(([, table]) => table)
     .map(([name, table]) => [`[${name}]`, ...pairs(table, name === "ground" ? String : quoted)]);
   const head = [...pairs(values, String), ...(start ? [`start = ${start}`] : [])];
   return `${[head, ...tables].map((own) => own.join("\n")).join("\n\n")}\n`;

@@ -171,3 +171,16 @@ def test_an_opened_site_can_be_saved_just_if_run_takes_it(opened, tmp_path):
 def test_bad_requests_name_their_fix(rmot, video, tmp_path):
     assert ".html" in rmot("site", video, "-o", tmp_path / "site.toml", code=2).err
     assert "--at" in rmot("site", video, "--at", "1:00", "-o", tmp_path / "s.html", code=1).err
+
+
+def test_regions_to_ignore_are_drawn_and_the_rules_with_no_field_stay(opened, tmp_path):
+    rules = {"anchor": "centre", "individuals": 2, "scale": 800}
+    tv = [[200, 20], [300, 20], [300, 90]]
+    head = "".join(f"{key} = {value!r}\n" for key, value in rules.items())
+    (tmp_path / "site.toml").write_text(f"{head}[ignore]\ntv = {tv}\n")
+    page = opened()
+    page.click("button[value=ignore]")
+    click(page, (10, 20), (100, 20), (100, 90), (10, 20))
+    page.keyboard.type("tree")
+    regions = {"tv": tv, "tree": [[10, 20], [100, 20], [100, 90]]}
+    assert saved(page, tmp_path / "saved.toml") == rules | {"size": [320, 180], "ignore": regions}
