@@ -8,6 +8,7 @@ import sys
 import tomllib
 from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -139,7 +140,12 @@ def test_transformers_fetches_no_kernels():
 
 
 def test_fetched_models_work_offline_with_nothing_left_to_compile(rmot, tmp_path):
-    rmot("cache", "--fetch")
+    from stages import fetching
+    from stages.models.sam2 import SAM_2
+
+    with patch.object(fetching, "model_folder", wraps=fetching.model_folder) as fetched:
+        rmot("cache", "--fetch")
+    fetched.assert_any_call(SAM_2)
     code = "import sys; sys.modules['torch'] = None; from rmot_cli.main import main; main()"
     asked = ["-q", "a man in a long dark coat", "-q", "a wheel", "-q", "en man som går"]
     command = [sys.executable, "-c", code, "run", write_clip(tmp_path / "a.mp4", count=2), *asked]
