@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "calibrate", "correct", "count", "describe", "detect", "evaluate", "events", "export",
-    "follow", "forget", "import_boxes", "inventory", "lift", "open", "refer", "render",
-    "review", "run", "search", "segment", "site", "track", "train_kalman", "train_refer",
+    "follow", "forget", "import_boxes", "inventory", "lift", "measure", "open", "refer",
+    "render", "review", "run", "search", "segment", "site", "track", "train_kalman", "train_refer",
     "train_refit", "train_scores",
 ]  # fmt: skip
 
@@ -132,7 +132,7 @@ def import_boxes(files: Paths, out: PathLike, **keywords: Any) -> "Result":
 
 
 def export(artifact: PathLike, out: PathLike, **keywords: Any) -> "Result":
-    """Write an artifact in another program's format. See `stages.exporting.ExportSettings`."""
+    """Write another program's format, or a training set. See `stages.exporting.ExportSettings`."""
     return _stage("exporting.export", "ExportSettings", Path(artifact), out, keywords)
 
 
@@ -212,6 +212,15 @@ def count(
                 Path(out or (input / "counts" if input.is_dir() else input)).with_suffix("")
             )
         return counts.table
+
+
+def measure(input: PathLike, out: PathLike | None = None, **keywords: Any) -> "pa.Table":
+    """Each object's times, distance and speeds. See `stages.measure.MeasureSettings`."""
+    from stages.measure import MeasureSettings, measure
+
+    with overridden(keywords):
+        settings = settings_of(MeasureSettings, keywords)
+        return measure(Path(input), Path(out) if out else None, settings)
 
 
 def search(

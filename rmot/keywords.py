@@ -23,6 +23,8 @@ _TIMES = {
     "end": "--end",
     "per": "--per",
     "at": "--at",
+    "interval": "--interval",
+    "segment": "--segment",
     "clip_seconds": "--clip-length",
 }
 """The settings in seconds that may be given as text, with their options' names."""

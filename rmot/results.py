@@ -113,6 +113,10 @@ class Runs:
         """`rmot.count` in this folder."""
         return api.count(self, **keywords)
 
+    def measure(self, **keywords: Any) -> pa.Table:
+        """`rmot.measure` in this folder."""
+        return api.measure(self, **keywords)
+
     def _repr_html_(self) -> str:
         from stages.search.boxes import gallery
 

@@ -16,7 +16,8 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions
 for command in (
     *(asking.run, stages.detect, stages.segment, stages.lift, stages.track, stages.describe),
     *(asking.refer, stages.calibrate, evaluate.evaluate, stages.import_, stages.export),
-    *(stages.render, stages.site, stages.events, count.count, asking.search, show.show),
+    *(stages.render, stages.site, stages.events, count.count, count.measure),
+    *(asking.search, show.show),
     *(correcting.review, correcting.correct, correcting.follow, asking.forget, cache.cache),
 ):
     app.command(command.__name__.rstrip("_"))(command)

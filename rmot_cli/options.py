@@ -29,6 +29,10 @@ Device = Annotated[
 ]
 MovedVideo = Annotated[Path | None, Option(help="Where the video is, if it has moved.")]
 Queries = Annotated[list[str] | None, Option("--query", "-q", help="A sentence. Repeat for more.")]
+Asked = Annotated[
+    list[str] | None,
+    Option("--query", "-q", help="A sentence that has been asked. Repeat for more."),
+]
 QueriesFile = Annotated[
     Path | None, Option(help="A file with a sentence on each line, or a .json file of readings.")
 ]

@@ -21,4 +21,20 @@ def blur_work(bench: Bench) -> Figures:
     return bench.script("blurring", OUTPUT, *(path for pair in pairs for path in pair))
 
 
-ROWS = {"blur-mot17": blur_mot17, "blur-work": blur_work}
+def arms(bench: Bench) -> Figures:
+    return bench.script("arms", OUTPUT, _tracks(bench, "work/junction.mp4"))
+
+
+def classes(bench: Bench) -> Figures:
+    kitti = bench.find("refer-kitti/KITTI/training")
+    return bench.script("vehicle_classes", kitti, bench.work / "jobs/kitti", OUTPUT)
+
+
+ROWS = {
+    "blur-mot17": blur_mot17,
+    "blur-work": blur_work,
+    "arms": arms,
+    "arms-simulated": lambda bench: bench.script("arms", OUTPUT),
+    "classes": classes,
+    "arena": lambda bench: bench.script("arena", OUTPUT),
+}

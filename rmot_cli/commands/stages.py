@@ -176,11 +176,26 @@ def import_(
 
 
 def export(
-    artifact: Annotated[Path, Argument(help="A file that rmot wrote.")],
-    format: Annotated[str, Option(help="The format: mot, kitti, coco, csv, refer-kitti or tum.")],
-    out: Annotated[Path, Option("--output", "-o", help="A file; for refer-kitti, a folder.")],
-    query: Annotated[
-        str | None, Option("--query", "-q", help="Write only this sentence's matches.")
+    artifact: Annotated[
+        Path, Argument(metavar="ARTIFACT|RUNS", help="A file that rmot wrote, or a folder of runs.")
+    ],
+    format: Annotated[
+        str, Option(help="The format: mot, kitti, coco, yolo, cvat, csv, refer-kitti or tum.")
+    ],
+    out: Annotated[
+        Path, Option("--output", "-o", help="A file; for refer-kitti or a training set, a folder.")
+    ],
+    images: Annotated[
+        bool, Option("--images", help="Write a training set with pictures: yolo, coco or cvat.")
+    ] = False,
+    interval: Annotated[
+        str | None, Option(metavar="TIME", help="Take a training set's frames this far apart.")
+    ] = None,
+    queries: Annotated[
+        list[str] | None,
+        Option(
+            "--query", "-q", help="Write only this sentence's matches. A training set takes more."
+        ),
     ] = None,
     first_frame: Annotated[int | None, Option(help="The number to give the first frame.")] = None,
     truth: Annotated[
@@ -190,8 +205,10 @@ def export(
     video: MovedVideo = None,
     force: Force = False,
 ) -> None:
-    """Write an artifact in a format that other programs read."""
-    rmot.export(**locals())
+    """Write an artifact in a format that other programs read, or make a training set."""
+    given = dict(locals())
+    given |= {"query": queries[0], "queries": queries[1:]} if queries else {}
+    rmot.export(**given)
 
 
 def render(

@@ -6,16 +6,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from schemas.errors import RmotError
 from stages.common.boxes import Array
 from stages.count.survey import Series, Survey
 from stages.drawing.palette import INK, PAPER, SHADE, Colour, colour_of
 from stages.drawing.places import draw_places
 from stages.drawing.shapes import draw_arrow, draw_path, label, paste, text_size
 from stages.intervals.events import Event
-from stages.media import video_of
+from stages.intervals.writing import frame_at
 from stages.site import Line
-from stages.tables.part import looked_at
 
 
 def draw_site(survey: Survey, path: Path) -> None:
@@ -24,7 +22,7 @@ def draw_site(survey: Survey, path: Path) -> None:
     once = {(c.series, c.event.start, str(c.event.point)): c for c in survey.counted}
     for each in once.values():
         found[each.series].append(each.event)
-    image = _frame(survey)
+    image = frame_at(survey.camera, min((c.event.start for c in survey.counted), default=0))
     traced = image.copy()
     for points in survey.paths if site.zones else ():
         draw_path(traced, points, PAPER, 1)
@@ -37,29 +35,12 @@ def draw_site(survey: Survey, path: Path) -> None:
     draw_places(image, {line.name: line.ends for line in site.lines}, zones, 0.15)
     flows = {s: len(own) for s, own in found.items() if s.event == "movement" and s.place != s.way}
     for (_, origin, goal), count in flows.items():
-        ends, share = (middles[origin], middles[str(goal)]), count / max(flows.values())
-        _draw_flow(image, *ends, count, share, colours[origin])
+        ends, share = (middles[str(origin)], middles[str(goal)]), count / max(flows.values())
+        _draw_flow(image, *ends, count, share, colours[str(origin)])
     for number, line in enumerate(site.lines, 1):
         ways = [found[Series("crossing", line.name, way)] for way in line.directions]
         _draw_crossings(image, line, ways, colour_of(number))
     Image.fromarray(image).save(path, compress_level=1)
-
-
-def _frame(survey: Survey) -> Array:
-    """That of the first event, in the first video that is still there."""
-    parts = survey.camera.parts
-    part = next(
-        (p for p in parts if p.artifact.source.path and p.artifact.source.path.exists()), None
-    )
-    artifact, offset = (part or parts[0]).artifact, (part or parts[0]).offset
-    video = video_of(artifact.source)
-    numbers = looked_at(artifact, video.numbers)
-    first = (min((c.event.start for c in survey.counted), default=0) - offset) * video.source.rate
-    at = min(numbers.searchsorted(round(first)), len(numbers) - 1)
-    if (frame := next(video.frames(numbers[at:]), None)) is None:
-        raise RmotError(f"{artifact.source.path} has no frame to draw on.")
-    source = parts[0].artifact.source  # The site is in its pixels.
-    return frame.scaled(source.width or frame.size[0], source.height or frame.size[1])
 
 
 def _caption(name: str, visits: list[Event]) -> str:

@@ -11,10 +11,11 @@ import pyarrow as pa
 
 from schemas.errors import RmotError
 from schemas.paths import printable, relative_path
-from stages.cameras import Camera, cameras_of, say_notes
+from stages.cameras import Camera
 from stages.clocks import CLOCK
 from stages.intervals.events import events as events_of
 from stages.intervals.writing import write_table
+from stages.kept import surveyed
 from stages.site import Site
 
 VERSION = 2
@@ -49,8 +50,7 @@ def list_events(input: Path, output: Path | None, settings: EventsSettings) -> p
 
 def _table(input: Path, output: Path | None, settings: EventsSettings) -> Callable[[], pa.Table]:
     """Write the output unless it is up to date, and give a function that gives the table."""
-    cameras = cameras_of(input, settings.site)
-    say_notes(cameras)
+    cameras = surveyed(input, settings.site)
     for artifact in (part.artifact for camera in cameras for part in camera.parts):
         if artifact.source.fps is None:
             raise RmotError(f"{artifact.path} has no times for events. Make it again with --fps.")

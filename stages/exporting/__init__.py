@@ -29,12 +29,24 @@ WRITERS: dict[str, Callable[[Artifact, Path, ExportSettings], None]] = {
 
 
 def export(input: Path, output: Path, settings: ExportSettings) -> Path:
-    """Write an artifact as one file or, for refer-kitti, as a folder for each sentence."""
-    formats = [*WRITERS, "refer-kitti"]
+    """Write an artifact as one file; or a folder, for refer-kitti and for a training set."""
+    formats = [*WRITERS, "refer-kitti", "yolo", "cvat"]
     if settings.format not in formats:
         raise UsageError(f"--format is {settings.format}. Give one of {', '.join(formats)}.")
     if settings.truth and settings.format != "refer-kitti":
         raise UsageError("--truth is for --format refer-kitti. Leave it out.")
+    if settings.images or settings.interval or input.is_dir() or settings.format in formats[-2:]:
+        from stages.exporting.training_set import LAYOUTS, write_training_set
+
+        if settings.format not in LAYOUTS:
+            raise UsageError(
+                "A folder of runs, --images and --interval make a training set. "
+                f"Give --format as one of {', '.join(LAYOUTS)}."
+            )
+        write_training_set(input, output, settings)
+        return output
+    if settings.queries:
+        raise UsageError("Only a training set takes several sentences. Give one -q, or --images.")
     if settings.format == "refer-kitti":
         write_refer_kitti(Artifact.open(input, "scores", "calibrated"), output, settings)
         return output

@@ -30,10 +30,10 @@ def write_coco(artifact: Artifact, path: Path, settings: ExportSettings) -> None
     chunks = boxes(artifact, settings.query, "mask")
     with path.open("w", encoding="ascii") as file:
         file.write(f'{{"info": {json.dumps({"description": artifact.source.sequence})}')
-        _write_list(file, "annotations", _annotations(chunks, categories, frames))
-        _write_list(file, "images", _images(artifact.source, frames, settings.base(1)))
+        write_list(file, "annotations", _annotations(chunks, categories, frames))
+        write_list(file, "images", _images(artifact.source, frames, settings.base(1)))
         names = sorted(categories, key=categories.__getitem__)
-        _write_list(file, "categories", ({"id": categories[n], "name": n} for n in names))
+        write_list(file, "categories", ({"id": categories[n], "name": n} for n in names))
         file.write("}\n")
 
 
@@ -48,7 +48,7 @@ def category_id(label: str) -> int:
     return 100 + zlib.crc32(label.encode()) % (2**31 - 100)
 
 
-def _write_list(file: TextIO, name: str, entries: Iterable[Entry]) -> None:
+def write_list(file: TextIO, name: str, entries: Iterable[Entry]) -> None:
     file.write(f',\n"{name}": [')
     file.writelines(f"{',' if n else ''}\n{json.dumps(entry)}" for n, entry in enumerate(entries))
     file.write("]")

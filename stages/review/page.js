@@ -264,7 +264,7 @@ const editor = siteEditor($("places"), async (text) => {
   if (own !== countings) return;
   if (rows instanceof Error) return $("counts").replaceChildren(made("p", { className: "warning" }, rows.message));
   const series = Map.groupBy(rows, ({ line, direction, zone, to_zone: to }) => (
-    line ? `${line}, ${direction}` : to ? `${zone} to ${to}` : `${zone}, visits`));
+    line ? `${line}, ${direction}` : to ? `${zone} to ${to}` : zone ? `${zone}, visits` : "no movement"));
   $("counts").replaceChildren(made("table", {}, ...[...series].map(([name, own]) => made("tr", {},
     made("td", {}, name), made("td", {}, own.reduce((sum, row) => sum + row.count, 0)),
     made("td", { className: "quiet" }, own.filter((row) => row.count).map((row) => `${row.count} ${row.label ?? ""}`).join(", "))))));
