@@ -1,43 +1,39 @@
 """Measure the ranges that 8-bit DETR rounds to: python -m benchmarks.detr_ceilings DATA."""
 
-import json
 import sys
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import save_file
 
-from benchmarks.data import locate
+from benchmarks.everyday import HELD_OUT
 from stages.media import open_video
+from stages.media.base import evenly_spaced, within_pixels
 from stages.models.detectors import detr
-from stages.models.detectors.quantise import activations
 from stages.models.network import compile_network, convert, openvino
+from stages.models.quantise import convolutions_by_input
 
-SAMPLES = (
-    ("clips/MOT17-09.mp4", [0, 130, 250], (768, 432)),
-    ("ego/kitchen.mp4", [0, 100, 200], (640, 480)),
-    ("refer-kitti/KITTI/training/image_02/0001", [1, 101, 201, 203], (992, 300)),
-)
-"""Footage that is for training or tuning: its path, frames and size."""
+_FRAMES, _PIXELS = 3, 640 * 480
+"""Of each everyday clip that is for training."""
 
 
 def main(data: Path) -> None:
+    clips = [path for path in sorted(data.glob("everyday/*.mp4")) if path.stem not in HELD_OUT]
     images = [
-        f.scaled(*size)
-        for path, some, size in SAMPLES
-        for f in open_video(locate(data, path)).frames(some)
+        frame.scaled(*within_pixels(video.size, _PIXELS))
+        for video in map(open_video, clips)
+        for frame in video.frames(evenly_spaced(len(video.numbers), _FRAMES))
     ]
     model = convert(detr.module(), [images[0][None]], [(-1, -1, -1, 3)])
-    outputs = [relu.output(0) for relu in activations(model)]
-    probe = compile_network(openvino().Model(outputs, model.get_parameters()))
-    ranges = np.array(
-        [
-            [(a.max(), np.quantile(a.flat[::7], 0.9999)) for a in probe(image[None])]
-            for image in images
-        ]
-    )
-    # Between the largest value, which wastes levels, and a quantile, which clips what matters.
-    ceilings = np.sqrt(ranges[..., 0].mean(0) * ranges[..., 1].max(0))
-    detr.CEILINGS.write_text(json.dumps(ceilings.astype(float).round(2).tolist()) + "\n")
+    inputs = [layers[0].input_value(0) for layers in convolutions_by_input(model)]
+    probe = openvino().Model(inputs, model.get_parameters())
+    run = compile_network(probe, INFERENCE_PRECISION_HINT="f32")
+    each = [[(a.mean((0, 2, 3)), a.max((0, 2, 3))) for a in run(image[None])] for image in images]
+    ranges = {
+        str(n): np.array([np.mean(own, 0)[0], np.max(own, 0)[1]], np.float16)
+        for n, own in enumerate(zip(*each, strict=True))
+    }
+    save_file(ranges, detr.CEILINGS)
 
 
 if __name__ == "__main__":

@@ -5,17 +5,13 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
-import onnxruntime
 import torch
 
 from stages.common.boxes import Array, iou
 from stages.media import open_video
 from stages.models.detectors import detr
-from stages.models.detectors.quantise import quantise
 from stages.models.hub import DETR
 from stages.models.network import Network, compile_network, convert, torch_network
 
@@ -31,23 +27,14 @@ def runtimes(example: Array) -> Iterator[tuple[str, Network]]:
         return [output.numpy() for output in module(torch.from_numpy(images))]
 
     yield "torch_fp32", fp32
-    yield "onnx", _onnx(module, example)
     converted = convert(module, [example], [example.shape])
     yield "openvino_fp32", compile_network(converted, INFERENCE_PRECISION_HINT="f32")
     yield "openvino", compile_network(converted)
-    quantise(converted, json.loads(detr.CEILINGS.read_bytes()))
+    exact = compile_network(converted, INFERENCE_PRECISION_HINT="f32")
+    yield "shifted", lambda images: exact(np.roll(images, 1, 2))
+    detr.in_8_bits(converted)
     yield "openvino_int8", compile_network(converted)
     yield "torch_bf16", torch_network(module)
-    yield "torch_compile", torch_network(torch.compile(module))
-
-
-def _onnx(module: Any, example: Array) -> Network:
-    onnxruntime.disable_telemetry_events()
-    with TemporaryDirectory() as folder:
-        path = f"{folder}/detr.onnx"
-        torch.onnx.export(module, torch.from_numpy(example), path, input_names=["x"], dynamo=False)
-        session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    return lambda images: session.run(None, {"x": images})
 
 
 def _agreement(reference: list[Array], outputs: list[Array]) -> Array:

@@ -128,7 +128,6 @@ def test_avif_frames_are_read_by_every_pillow_that_is_allowed(tmp_path):
 )
 def test_arm_keeps_floating_point_convolutions(monkeypatch, machine, quantised):
     monkeypatch.setattr(network.platform, "machine", lambda: machine)
-    monkeypatch.setattr(network, "_has_bf16", lambda: False)
     monkeypatch.setattr(network, "expected_device", lambda: "cpu")
     assert network.prefers_int8() == quantised
 

@@ -114,7 +114,7 @@ def embed_views(
 
     store = Cache(folder, "embeddings", [cache_key(space.ref), space.side])
     joined = cached_rows(
-        store, items, embed, lambda: batch_size(2**25, on_cpu=1), "Looking at objects"
+        store, items, embed, lambda: batch_size(2**25, on_cpu=16), "Looking at objects"
     )
     embeddings = np.zeros((len(jpegs), space.width), np.float32)
     embeddings[rows] = np.frombuffer(joined, np.float16).reshape(-1, space.width)

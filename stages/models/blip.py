@@ -33,14 +33,14 @@ class Blip:
 
 
 def _answer(question: str, jpeg: bytes) -> float:
-    ids = np.array([_ENCODE, *_tokenizer().encode(question).ids[1:]])
-    return _text_network()(ids, np.array([_DECODE]), _patches(jpeg))[0].item()
+    ids = np.array([[_ENCODE, *_tokenizer().encode(question).ids[1:]]])
+    return _text_network()(ids, np.array([[_DECODE]]), _patches(jpeg))[0].item()
 
 
 @lru_cache(maxsize=64)
 def _patches(jpeg: bytes) -> Array:
     image = Image.open(BytesIO(jpeg), formats=["JPEG"]).convert("RGB")
-    return _image_network()(np.array([image.resize((SIDE, SIDE), Image.Resampling.BICUBIC)]))[0][0]
+    return _image_network()(np.array([image.resize((SIDE, SIDE), Image.Resampling.BICUBIC)]))[0]
 
 
 @cache
@@ -69,13 +69,13 @@ def _image_network() -> Network:
         return wrapped(model, forward)
 
     example = [np.zeros((2, SIDE, SIDE, 3), np.uint8)]
-    return load_network("blip-images", PINNED[BLIP], build, example, gpu=False)
+    return load_network("blip-images", PINNED[BLIP], build, example, gpu_after=100, may_round=True)
 
 
 @cache
 def _text_network() -> Network:
-    """From one question's tokens, the answer's first token and one picture's (patches, 768) states,
-    to the logit of "yes" less that of "no"."""
+    """From one question's tokens, the answer's first token and one picture's states, each
+    as a batch of one, to the logit of "yes" less that of "no"."""
 
     def build() -> Any:
         model, (yes, no) = _model(), map(_tokenizer().token_to_id, ("yes", "no"))
@@ -84,12 +84,15 @@ def _text_network() -> Network:
         weight, bias = ((p[yes] - p[no]).detach() for p in (head.decoder.weight, head.bias))
 
         def attend(bert: Any, ids: Any, context: Any) -> Any:
-            return bert.encoder(bert.embeddings(ids[None]), encoder_hidden_states=context)[0]
+            return bert.encoder(bert.embeddings(ids), encoder_hidden_states=context)[0]
 
         def forward(question: Any, start: Any, patches: Any) -> tuple[Any]:
-            asked = attend(model.text_encoder, question, patches[None])
+            asked = attend(model.text_encoder, question, patches)
             answer = attend(model.text_decoder.bert, start, asked)
-            return (head.transform(answer[0]) @ weight[:, None] + bias,)
+            return (
+                head.transform(answer[0]) @ weight[:, None].to(answer.device)
+                + bias.to(answer.device),
+            )
 
         return wrapped(model, forward)
 
@@ -100,8 +103,11 @@ def _text_network() -> Network:
         compress_model_transformation(model)
 
     example: list[Array] = [
-        np.ones(5, np.int64),
-        np.ones(1, np.int64),
-        np.ones((197, 768), np.float32),
+        np.ones((1, 5), np.int64),
+        np.ones((1, 1), np.int64),
+        np.ones((1, 197, 768), np.float32),
     ]
-    return load_network("blip-text", PINNED[BLIP], build, example, gpu=False, optimise=halve)
+    options: dict[str, Any] = {"shapes": [[1, -1], [1, 1], [1, 197, 768]], "optimise": halve}
+    return load_network(
+        "blip-text", PINNED[BLIP], build, example, gpu_after=100, may_round=True, **options
+    )

@@ -88,7 +88,9 @@ class DualEncoder:
             return wrapped(model, forward)
 
         example = [np.zeros((2, self.side, self.side, 3), np.uint8)]
-        return load_network("embedder-images", self.revision, build, example, gpu=True)
+        options: dict[str, Any] = {"gpu_after": 300, "one_by_one": True}
+        options["may_round"] = self._name == SIGLIP
+        return load_network("embedder-images", self.revision, build, example, **options)
 
     @cached_property
     def _text_network(self) -> Network:
@@ -98,7 +100,7 @@ class DualEncoder:
             return wrapped(model, lambda ids: (model.get_text_features(ids).pooler_output,))
 
         example = [np.ones((2, self._tokens), np.int64)]
-        return load_network("embedder-text", self.revision, build, example, gpu=True)
+        return load_network("embedder-text", self.revision, build, example, gpu_after=400)
 
 
 class Siglip2(DualEncoder):
@@ -134,4 +136,4 @@ class Siglip2(DualEncoder):
             return wrapped(model, forward)
 
         example = [np.ones((2, self._tokens, self.width), np.float32)]
-        return load_network("siglip-text", self.revision, build, example, gpu=False)
+        return load_network("siglip-text", self.revision, build, example, gpu_after=400)

@@ -5,16 +5,19 @@ import platform
 import shutil
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
 from schemas.errors import UsageError
-from schemas.overrides import current
+from schemas.overrides import current, overrides
 from stages.common.progress import log
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_BRIEF_LOOKS = 100
+"""Four cores take about as long over these as torch, CUDA and a model take to start."""
 
 
 def device() -> str:
@@ -29,6 +32,18 @@ def expected_device() -> str:
     """What `device` gives if the GPU works. It does not import torch, which takes seconds."""
     is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     return current().device or (not is_hidden and _installed_gpu()) or "cpu"
+
+
+def cpu_if_brief(looks: Callable[[], float]) -> AbstractContextManager[None]:
+    """Leave a GPU alone if the detector has so few `looks` to take that the CPU is done sooner."""
+    if current().device or expected_device() == "cpu" or looks() > _BRIEF_LOOKS:
+        return nullcontext()
+    return overrides(force=current().force, video=current().video, device="cpu")
+
+
+def gpu_is_started() -> bool:
+    """Whether this process has already computed on a GPU, or tried to."""
+    return bool(_fault.cache_info().currsize)
 
 
 def cuda_count() -> int:
@@ -104,7 +119,7 @@ def inference() -> Iterator[None]:
 
 def batch_size(bytes_each: float, on_cpu: int) -> int:
     """How many inputs fit in half of the GPU's free memory, up to 64. It must change no result."""
-    if device() != "cuda":
+    if not gpu_is_started() or device() != "cuda":
         return on_cpu
     import torch
 

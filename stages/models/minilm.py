@@ -21,7 +21,7 @@ from stages.common.cache import Cache
 from stages.models.encoders import remembered
 from stages.models.hub import MINILM, PINNED, load_pretrained, model_folder
 from stages.models.mapped import mapped_weights
-from stages.models.network import Network, load_network, wrapped
+from stages.models.network import Network, on_cpu, wrapped
 
 WIDTH, _LAYERS, _POSITIONS = 384, 12, 512
 _START, _END, _UNKNOWN = 0, 2, 3
@@ -99,4 +99,4 @@ def _network() -> Network:
 
         return wrapped(model, forward)
 
-    return load_network("minilm", PINNED[MINILM], build, [np.ones((5, WIDTH), "f4")], gpu=False)
+    return on_cpu("minilm", PINNED[MINILM], build, [np.ones((5, WIDTH), "f4")])

@@ -9,7 +9,7 @@ import numpy as np
 from stages.common.boxes import Array
 from stages.models.encoders import remembered, to_bytes, unit
 from stages.models.hub import OWL, PINNED, load_pretrained, model_folder
-from stages.models.network import Network, load_network, wrapped
+from stages.models.network import Network, load_network, on_cpu, wrapped
 
 SIDE = 768
 """Pixels. OWL-ViT was trained on pictures squeezed to this square."""
@@ -105,7 +105,7 @@ def _image_network() -> Network:
         return wrapped(model, forward)
 
     example = [np.zeros((1, SIDE, SIDE, 3), np.uint8)]
-    return load_network("owl-images", PINNED[OWL], build, example, gpu=True)
+    return load_network("owl-images", PINNED[OWL], build, example, gpu_after=40)
 
 
 @cache
@@ -117,4 +117,4 @@ def text_network() -> Network:
         )
 
     example = [np.ones((2, _TOKENS), np.int64)]
-    return load_network("owl-text", PINNED[OWL], build, example, gpu=False)
+    return on_cpu("owl-text", PINNED[OWL], build, example)

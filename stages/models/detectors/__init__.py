@@ -47,6 +47,8 @@ class Detector(Protocol):
     """A file from `rmot train scores`, which maps this model's scores to the common scale."""
     threshold: float = LEAST_SCORE
     """The lowest of the model's own scores that is worth keeping. A table may lower it."""
+    is_thread_safe: bool = False
+    """Whether `detect` may be called from several threads at once, after its first call."""
 
     def __init__(self, name: str, classes: tuple[str, ...]) -> None:
         self.name, self.classes = name, classes

@@ -1,22 +1,27 @@
-"""The default detector: DETR, with 8-bit convolutions on an x86 CPU that has no bf16."""
+"""The default detector: DETR, with 8-bit convolutions on an x86 CPU."""
 
 import json
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors.numpy import load_file
 
+from schemas.hashing import hash_file
 from stages.common.boxes import Array
+from stages.models.batching import Batched
 from stages.models.detectors import Detector, Predictions, Size, without_duplicates
-from stages.models.detectors.quantise import quantise
+from stages.models.device import device
 from stages.models.hub import DETR, PINNED, load_pretrained, model_folder
-from stages.models.network import Network, load_network, prefers_int8, wrapped
+from stages.models.network import Network, on_cpu, prefers_int8, torch_network, wrapped
+from stages.models.quantise import quantise_convolutions
 from stages.models.vocabulary import COCO
 
-CEILINGS = Path(__file__).with_name("detr_ceilings.json")
-"""How large the backbone's activations get. `benchmarks/detr_ceilings.py` measures them."""
+CEILINGS = Path(__file__).with_name("detr_ceilings.safetensors")
+"""The means and ceilings of the backbone's activations, from `benchmarks/detr_ceilings.py`."""
 _PIXELS = (640 * 480, 960 * 540)
 """A frame's least and most area: DETR was trained on nothing smaller, and time grows with it."""
 _STRIDE = 32
@@ -27,15 +32,17 @@ _NO_OBJECT_WEIGHT = 0.1
 """DETR's loss weighs "no object" down by this, which makes its odds of an object too high."""
 _DUPLICATE_IOU = 0.8
 """High, as DETR seldom boxes an object twice, and people in a crowd do overlap."""
+_NORM_EPSILON = 1e-5
+"""What transformers' frozen batch norms add to the variance."""
 
 
 class Detr(Detector):
-    names = COCO
+    names, is_thread_safe = COCO, True
 
     def __init__(self, name: str, classes: tuple[str, ...]) -> None:
         super().__init__(name, classes)
         self._int8 = prefers_int8()
-        self.revision = "int8-" * self._int8 + PINNED[DETR]
+        self.revision = f"int8-{hash_file(CEILINGS)[:8]}-" * self._int8 + PINNED[DETR]
 
     def detect(self, images: Sequence[Array], threshold: float) -> list[Predictions]:
         probabilities, corners = network(self._int8)(np.stack(images))
@@ -81,6 +88,7 @@ def module() -> Any:
     from transformers import DetrForObjectDetection
 
     model = load_pretrained(DetrForObjectDetection, DETR)
+    _fold_batch_norms(model.model.backbone)
 
     def forward(images: Any) -> tuple[Any, Any]:
         mean = torch.tensor([0.485, 0.456, 0.406], device=images.device)
@@ -93,13 +101,34 @@ def module() -> Any:
     return wrapped(model, forward)
 
 
+def _fold_batch_norms(backbone: Any) -> None:
+    """Each follows a convolution. Apart, they take a GPU longer than the convolutions do."""
+    import torch
+    from torch.nn.utils.fusion import fuse_conv_bn_weights
+
+    for parent in list(backbone.modules()):
+        for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
+            if hasattr(norm, "running_var"):
+                statistics = norm.running_mean, norm.running_var, _NORM_EPSILON
+                conv.weight, conv.bias = fuse_conv_bn_weights(
+                    conv.weight, conv.bias, *statistics, norm.weight, norm.bias
+                )
+                setattr(parent, name, torch.nn.Identity())
+
+
+def in_8_bits(model: Any) -> None:
+    """Quantise the OpenVINO form of `module`."""
+    ranges = load_file(CEILINGS)
+    quantise_convolutions(model, [ranges[str(n)].astype("f4") for n in range(len(ranges))])
+
+
 @cache
 def network(int8: bool) -> Network:
     """`module`, in the form that runs fastest here."""
-    ceilings = json.loads(CEILINGS.read_bytes()) if int8 else None
     example, shapes = [np.zeros((2, 224, 320, 3), np.uint8)], [[-1, -1, -1, 3]]
-    optimise = partial(quantise, ceilings=ceilings) if ceilings else None
-    identity = [PINNED[DETR], ceilings]
-    return load_network(
-        "detr", identity, module, example, gpu=not int8, shapes=shapes, optimise=optimise
-    )
+    if int8:
+        identity = [PINNED[DETR], hash_file(CEILINGS)]
+        return on_cpu("detr", identity, module, example, shapes=shapes, optimise=in_8_bits)
+    if device() != "cpu":
+        return Batched(torch_network(module()))
+    return on_cpu("detr", [PINNED[DETR], None], module, example, shapes=shapes)

@@ -2,18 +2,22 @@
 
 import json
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from importlib.metadata import version
 from types import SimpleNamespace
 from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image
 
-from schemas.errors import UsageError
+from schemas.errors import RmotError, UsageError
+from schemas.hashing import hash_value
+from schemas.user_cache import recall, remember
 from stages.common.boxes import Array
 from stages.common.progress import log
+from stages.models.batching import Batched
 from stages.models.detectors import (
     Detector,
     Predictions,
@@ -25,7 +29,7 @@ from stages.models.detectors import (
 from stages.models.detectors.owl_vit import DUPLICATE_IOU
 from stages.models.device import device, half_precision
 from stages.models.hub import load_pretrained, model_folder, model_ref
-from stages.models.network import Network, load_network, torch_network, wrapped
+from stages.models.network import Network, on_cpu, torch_network, wrapped
 from stages.models.vocabulary import caption
 
 _SHORTEST_SIDE = 480
@@ -36,16 +40,18 @@ _BACKBONES = ("backbone", "vision_model", "vit")
 
 
 def by_architecture(name: str, classes: tuple[str, ...]) -> Detector:
-    config = model_folder(name) / "config.json"
-    kind = json.loads(config.read_bytes()).get("model_type") if config.exists() else None
+    kind = _settings(name, "config.json").get("model_type")
     if kind in ("grounding-dino", "mm-grounding-dino"):
         return GroundingDino(name, classes)
+    if kind in ("rt_detr", "rt_detr_v2", "d_fine") and RealTime.suits(name):
+        return RealTime(name, classes)
     return (Owl if kind in ("owlvit", "owlv2") else Pretrained)(name, classes)
 
 
 class Pretrained(Detector):
-    threshold = 0.3
+    threshold, is_thread_safe = 0.3, True
     _loader, _is_traceable = "AutoModelForObjectDetection", True
+    _half = True
 
     def __init__(self, name: str, classes: tuple[str, ...]) -> None:
         super().__init__(name, classes)
@@ -130,17 +136,19 @@ class Pretrained(Detector):
             outputs = self._model(pixel_values=pixels, **dict(named))
             return outputs.logits, outputs.pred_boxes
 
-        module = wrapped(self._model, forward)
+        module = cache(lambda: wrapped(self._model, forward))
         if device() == "cpu" and self._is_traceable:
             try:
                 return self._traced(module)
+            except RmotError:
+                raise
             except Exception as error:  # Tracing and OpenVINO each raise types of their own.
                 cause = str(error).strip().partition("\n")[0]
                 log.info("%s runs in torch, as OpenVINO cannot run it (%s).", self.name, cause)
         _halve_backbone(self._model)
-        return torch_network(module, half=False)
+        return Batched(torch_network(module(), half=False))
 
-    def _traced(self, module: Any) -> Network:
+    def _traced(self, module: Callable[[], Any]) -> Network:
         """A trace may fix sizes or branches, so it is checked against torch at another size."""
         blotches = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
         example, probe = (self._inputs([cv2.resize(blotches, s)]) for s in ((640, 480), (512, 576)))
@@ -148,8 +156,10 @@ class Pretrained(Detector):
         if example[0].shape == probe[0].shape:
             shapes[0] = list(example[0].shape)
         identity = [self.revision, version("transformers")]
-        one = load_network("detector", identity, lambda: module, example, gpu=False, shapes=shapes)
-        (_, (expected,)), (_, (boxes,)) = torch_network(module, half=False)(*probe), one(*probe)
+        one = on_cpu("detector", identity, module, example, shapes=shapes, half=self._half)
+        if not (kept := recall(key := hash_value(["probe", identity, list(self.classes)]))):
+            remember(key, kept := torch_network(module(), half=False)(*probe)[1].tobytes())
+        expected, (_, (boxes,)) = np.frombuffer(kept, np.float32).reshape(-1, 4), one(*probe)
         if not np.median(np.abs(expected[:, None] - boxes).max(2).min(1)) < _TRACE_TOLERANCE:
             raise ValueError("its boxes differ from torch's")
 
@@ -158,6 +168,55 @@ class Pretrained(Detector):
             return [np.concatenate(outputs) for outputs in zip(*each, strict=True)]
 
         return network
+
+
+class RealTime(Pretrained):
+    """RT-DETR and D-FINE. Once traced, they need neither torch nor transformers, whose imports take
+    longer than these models do over a short video."""
+
+    _half = False  # They rank anchors by their scores, and refine boxes in steps that bf16 loses.
+
+    @staticmethod
+    def suits(name: str) -> bool:
+        """Whether its pictures are only stretched and scaled to 1, as in the published models."""
+        own = _settings(name, "preprocessor_config.json")
+        usual = {"do_resize": True, "do_rescale": True, "do_normalize": False, "do_pad": False}
+        is_usual = all(own.get(key, value) == value for key, value in usual.items())
+        return is_usual and bool(own.get("size", {}).get("height"))
+
+    @cached_property
+    def names(self) -> Sequence[str]:
+        # transformers does not save the labels that it makes up for two classes.
+        labels = _settings(self.name, "config.json").get("id2label")
+        return [labels[key] for key in sorted(labels, key=int)] if labels else super().names
+
+    def image_size(self, frame_size: Size) -> Size:
+        return fit_within(frame_size, self._size[1], 1333)
+
+    def detect(self, images: Sequence[Array], threshold: float) -> list[Predictions]:
+        found = []
+        for logits, boxes in zip(*self._network(*self._inputs(images)), strict=True):
+            scores = 0.5 + np.tanh(logits / 2) / 2
+            best = np.argsort(-scores, None, "stable")[: len(boxes)]
+            rows, classes = np.unravel_index(best[scores.flat[best] > threshold], scores.shape)
+            centre, half = boxes[rows, :2], boxes[rows, 2:] / 2
+            corners = np.hstack([centre - half, centre + half]) * np.tile(images[0].shape[1::-1], 2)
+            found.append(Predictions(corners, scores[rows, classes], classes))
+        return found
+
+    @cached_property
+    def _size(self) -> Size:
+        size = _settings(self.name, "preprocessor_config.json")["size"]
+        return size["width"], size["height"]
+
+    def _inputs(self, images: Sequence[Array]) -> list[Array]:
+        squares = [Image.fromarray(i).resize(self._size, Image.Resampling.BILINEAR) for i in images]
+        return [np.ascontiguousarray(np.moveaxis(np.array(squares), 3, 1)) / np.float32(255)]
+
+
+def _settings(name: str, file: str) -> dict[str, Any]:
+    path = model_folder(name) / file
+    return json.loads(path.read_bytes()) if path.exists() else {}
 
 
 class Owl(Pretrained):

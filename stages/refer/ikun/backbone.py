@@ -79,7 +79,7 @@ def _image_network(backbone: str, shape: tuple[int, ...]) -> Network:
         return wrapped(model, partial(_encoded, model, backbone))
 
     example = [np.zeros((2, *shape), np.uint8)]
-    return load_network("ikun-backbone", model_ref(backbone).revision, build, example, gpu=True)
+    return load_network("ikun-backbone", model_ref(backbone).revision, build, example, gpu_after=0)
 
 
 @cache

@@ -126,8 +126,9 @@ def test_the_general_adapter_agrees_with_the_default_on_detr(tmp_path):
     assert iou(boxes_of(default), boxes_of(general)).max(1).min() > 0.75
 
 
-def test_the_sliver_lifts_the_boxes_of_a_small_picture():
-    model = choose_detector(DETR)
+def test_the_sliver_lifts_the_boxes_of_a_small_picture(monkeypatch):
+    monkeypatch.setattr(detr, "prefers_int8", lambda: False)  # Five boxes are few for its noise.
+    model = detr.Detr(DETR, ())
     squares = [frame.image[:, 180:452] for frame in open_video(BIKES).frames([40, 60, 90, 110])]
 
     def boxes(size):

@@ -1,5 +1,8 @@
 """Detectors' true architectures, small and with random weights, on a CPU that has bf16."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -67,7 +70,7 @@ def test_on_a_cpu_it_runs_in_openvino(tmp_path, monkeypatch, messages, build):
     monkeypatch.setenv("RMOT_CACHE", str(tmp_path / "cache"))
     # Random weights give RT-DETR's anchors nearly equal scores, which bf16 ranks differently.
     monkeypatch.setattr(
-        "stages.models.network._options", lambda: {"INFERENCE_PRECISION_HINT": "f32"}
+        "stages.models.network._options", lambda _: {"INFERENCE_PRECISION_HINT": "f32"}
     )
     torch.manual_seed(0)
     model, processor = build()
@@ -89,7 +92,34 @@ def test_a_trace_that_gives_other_boxes_is_not_used(tmp_path, monkeypatch, messa
     for part in yolos():
         part.save_pretrained(tmp_path)
     wrong = [np.zeros((1, 20, 3), np.float32), np.zeros((1, 20, 4), np.float32)]
-    monkeypatch.setattr(pretrained, "load_network", lambda *_, **__: lambda *_: wrong)
+    monkeypatch.setattr(pretrained, "on_cpu", lambda *_, **__: lambda *_: wrong)
     with messages.at_level("INFO", "rmot"):
         (found,) = choose_detector(str(tmp_path)).detect([IMAGE], 0)
     assert found.boxes.any() and "runs in torch" in messages.text
+
+
+@pytest.mark.skipif(device() != "cpu", reason="is about CPUs")
+def test_rt_detr_gives_what_its_own_processor_does_and_then_needs_no_torch(tmp_path):
+    import torch
+
+    torch.manual_seed(0)
+    model, processor = rt_detr()
+    model.config.id2label = {0: "cat", 1: "dog"}
+    for weight in model.parameters():
+        weight.data += 0.1 * torch.randn_like(weight)
+    model.save_pretrained(tmp_path)
+    processor.save_pretrained(tmp_path)
+    quick, plain = choose_detector(str(tmp_path)), pretrained.Pretrained(str(tmp_path), ())
+    (pixels,) = plain._inputs([IMAGE])
+    assert np.abs(quick._inputs([IMAGE])[0] - pixels).max() < 1.5 / 255
+    outputs = quick._network(pixels)
+    quick._network = plain._network = lambda _: outputs
+    ours, theirs = (np.column_stack(each.detect([IMAGE], 0.01)[0]) for each in (quick, plain))
+    assert len(ours) and np.sort(ours, 0) == pytest.approx(np.sort(theirs, 0), abs=1e-3)
+    assert quick.names == plain.names
+    code = (
+        "import sys, numpy; from stages.models.detectors import choose_detector as c;"
+        "d = c(sys.argv[1]); d.names, d.detect([numpy.zeros((40, 64, 3), 'u1')], 0.5);"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code, tmp_path], check=True)

@@ -86,11 +86,11 @@ def test_a_network_is_converted_once_and_again_when_damaged(tmp_path, monkeypatc
     layer = torch.nn.Linear(8, 3)
     module = network.wrapped(layer, lambda x: (layer(x),))
     inputs = np.random.default_rng(0).normal(size=(5, 8)).astype(np.float32)
-    network.load_network("layer", 1, lambda: module, [inputs[:2]], gpu=False)
-    loaded = network.load_network("layer", 1, pytest.fail, [inputs[:2]], gpu=False)
+    network.on_cpu("layer", 1, lambda: module, [inputs[:2]])
+    loaded = network.on_cpu("layer", 1, pytest.fail, [inputs[:2]])
     expected = network.torch_network(module)(inputs)[0]
     assert loaded(inputs)[0] == pytest.approx(expected, abs=0.05)
     for pattern, damage in [("*.sha256", DAMAGES[0]), *(("*.blob", each) for each in DAMAGES)]:
         damage(*tmp_path.glob(pattern))
-        loaded = network.load_network("layer", 1, lambda: module, [inputs[:2]], gpu=False)
+        loaded = network.on_cpu("layer", 1, lambda: module, [inputs[:2]])
         assert loaded(inputs)[0] == pytest.approx(expected, abs=0.05)
