@@ -1,10 +1,12 @@
 """Many videos: finding them, sharing them among workers, and gathering their answers."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from schemas.errors import UsageError
+from schemas.errors import RmotError, UsageError
 from schemas.overrides import current
 from stages.archive.index import check_index, update_index
 from stages.archive.records import FILES
@@ -14,6 +16,8 @@ from stages.batch.messages import Summary, estimate_disk
 from stages.batch.sizes import with_sizes
 from stages.batch.workers import Outcome, Work, run_work
 from stages.common.progress import as_part_of, task
+from stages.media import open_video
+from stages.models.device import cpu_if_brief
 from stages.pipeline import RunSettings
 from stages.site import sites_of_videos
 
@@ -50,10 +54,13 @@ def run_all(
     sites = with_sizes(sites, output)
     folders, many = assign_folders(output, videos), len(videos) > 1
     estimate_disk(folders, output, settings.render)
+    first = next(iter(videos))
+    with cpu_if_brief(lambda: math.inf if many or workers.ray else _looks(first, settings)):
+        chosen = current()
     work = [
-        Work(video, folders[video], settings, current(), site, many)
+        Work(video, folders[video], settings, chosen, site, many)
         if settings.site is None
-        else Work(video, folders[video], replace(settings, site=site), current(), None, many)
+        else Work(video, folders[video], replace(settings, site=site), chosen, None, many)
         for video, site in sites.items()
     ]
     done: dict[Path, Outcome] = {}
@@ -68,6 +75,17 @@ def run_all(
     if any(outcome.answer for outcome in done.values()) or (output / FILES[-1]).exists():
         update_index(output)
     return [done[item.folder] for item in work]
+
+
+def _looks(video: Path, settings: RunSettings) -> float:
+    """About how many frames DETR is shown. Infinite where another model would gain from a GPU."""
+    looking = settings.detect
+    if looking.model or looking.classes or settings.lift or settings.refer.verifier:
+        return math.inf
+    with suppress(RmotError):  # The run reports it.
+        footage = open_video(video, fps=looking.fps, first_frame=looking.first_frame)
+        return len(footage.numbers) / max(looking.stride(footage.source), looking.every)
+    return 0
 
 
 def _summarised(outcomes: Iterable[Outcome], work: Sequence[Work]) -> Iterator[Outcome]:

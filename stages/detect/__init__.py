@@ -9,14 +9,14 @@ from schemas.errors import RmotError, UsageError
 from schemas.facts import Facts, FrameRange
 from schemas.hashing import hash_value
 from schemas.job import Job
-from schemas.provenance import ModelRef
+from schemas.provenance import ModelRef, Source
 from stages.clocks import creation_time
 from stages.media import Video, open_video
 from stages.models.detectors import LEAST_SCORE, choose_detector
 from stages.models.detectors.scores import ScoreTable
 from stages.models.vocabulary import names_for
 
-VERSION = 9
+VERSION = 10
 _KEY_INTERVAL = 0.4
 """Seconds. Shorter gains no accuracy, and longer little time: docs/speed.md measures both."""
 _NO_NAME = "N/A"
@@ -51,6 +51,11 @@ class DetectSettings:
         if self.threshold is not None and not 0 <= self.threshold <= 1:
             raise UsageError(f"--threshold is {self.threshold}. Give a score from 0 to 1.")
 
+    def stride(self, source: Source) -> int:
+        """Frames from one key frame to the next. Those with no rate may be any time apart."""
+        interval = _KEY_INTERVAL if self.key_interval is None else self.key_interval
+        return max(round(interval * (source.fps or 0)), 1)
+
 
 def detect(video: Path, output: Path, settings: DetectSettings | None = None) -> Path:
     """Find the objects in a video file or a folder of frames, and write a detections artifact."""
@@ -76,9 +81,7 @@ def detect(video: Path, output: Path, settings: DetectSettings | None = None) ->
         names_for(settings.classes, vocabulary)
     threshold = usual if settings.threshold is None else settings.threshold
     detector = KeyFrameDetector(model, table, threshold, footage, output.parent)
-    # Frames with no rate may be any time apart.
-    stride = max(round(interval * (source.fps or 0)), 1)
-    tables = first_pass(footage, part, detector, stride, output.parent)
+    tables = first_pass(footage, part, detector, settings.stride(source), output.parent)
     if least := settings.threshold:  # The detector has applied it, but not to what only moved.
         tables = (rows.filter(rows["score"].to_numpy() >= least) for rows in tables)
     wanted = np.arange(part["start"], part["stop"], part["step"])

@@ -1,7 +1,14 @@
-"""The one loop over the frames. It feeds the camera's scan, the detector and the snapshots."""
+"""The one pass over the frames. It feeds the camera's scan, the detector and the snapshots.
 
-from collections.abc import Iterator
+A long video is cut into stretches, which run side by side. Each starts afresh, and the cuts depend
+on the video alone, so the result is the same on any number of cores.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import tee
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +17,7 @@ from schemas.facts import FrameRange
 from schemas.tables import CROP, STRIPES
 from stages.common.boxes import Array, areas, box_columns
 from stages.common.progress import task
+from stages.common.threads import opencv_alone, side_by_side
 from stages.description.snapshots import Snapshots
 from stages.detect.closer import with_closer_looks
 from stages.detect.crops import CropChooser
@@ -18,44 +26,100 @@ from stages.detect.movers import with_movers
 from stages.detect.put_down import with_things_put_down
 from stages.detect.rain import with_neighbours
 from stages.detect.regions import KeyFrameDetector
-from stages.detect.span import SpanFrame, spans
+from stages.detect.span import Span, SpanFrame, spans
 from stages.media import Video
+from stages.media.base import stretch_starts
 from stages.media.camera_scan import CameraScan
+from stages.models.detectors import Detector
 from stages.models.vocabulary import UNNAMED
 
 _ROWS_AT_ONCE = 4096
 """Boxes held before they are written, which bounds the memory."""
+_STRETCHES, _SHORTEST = 8, 20
+"""A video is cut into so many stretches, if each then lasts so many seconds. A cut costs a few
+seconds of decoding, and a look at the whole frame."""
+_LEAD_IN = 2.0
+"""Seconds before a stretch in which the background is learned, with no detector."""
+
+
+class _Boxed(NamedTuple):
+    """A span without its pictures, but for the key frame's small grey one."""
+
+    span: Span
+    crops: list[dict | None]
+    """For the key frame's boxes."""
+    stripes: dict[int, Array]
+    """For the boxes of each frame that the detector saw."""
 
 
 def first_pass(
     video: Video, part: FrameRange, detector: KeyFrameDetector, stride: int, folder: Path
 ) -> Iterator[pa.Table]:
     """Yield the detections in the frames of `part`, and fill the caches in `folder`."""
-    source, scan = video.source, CameraScan(folder, video.source)
+    source = video.source
     numbers = video.numbers[slice(*video.numbers.searchsorted([part["start"], part["stop"]]))]
     numbers = numbers[(numbers - part["start"]) % part["step"] == 0]
-    watched = scan.watch(video, video.frames(scan.needs(video, part["start"], part["stop"])))
-    wanted = (each for each in with_neighbours(watched) if _is_among(each[0].number, numbers))
-    moving = with_movers(spans(wanted, stride))
-    boxed = KeyFrameScheduler(detector, source.rate, stride).run(moving)
-    chooser = CropChooser(Snapshots(folder, source), source, part)
-    names = pa.array([*detector.model.names, UNNAMED], pa.string())
-    rows, crops, stripes = [np.empty((0, 9))], list[dict | None](), list[list[int] | None]()
+    scan, snapshots = CameraScan(folder, source), Snapshots(folder, source)
+    keys = numbers[np.diff(numbers // stride, prepend=-1) > 0]
+
+    def read(first: int, last: int) -> Iterator[Span]:
+        """With some frames before, to learn the background, and one span after, to see movers."""
+        start = max(first - round(_LEAD_IN * source.rate), part["start"])
+        stop = min(last + max(stride, part["step"]) + 1, part["stop"])
+        own = numbers[slice(*numbers.searchsorted([start, stop]))]
+        ends = start == part["start"], stop == part["stop"]
+        needed = scan.needs(video, start, stop, ends)
+        frames = with_neighbours(scan.watch(video, video.frames(needed)))
+        for span in with_movers(spans((f for f in frames if _is_among(f[0].number, own)), stride)):
+            if first <= span.key.frame.number <= last:
+                yield span
+
+    def stretch(first: int, last: int) -> Iterator[_Boxed]:
+        """The frames after `first`, which is the last of the stretch before, up to `last`."""
+        chooser = CropChooser(snapshots, source, part)
+        boxed = KeyFrameScheduler(detector, source.rate, stride).run(read(first, last))
+        with closing(boxed):
+            for span in with_closer_looks(boxed, detector):
+                if span.key.frame.number > first or first == numbers[0]:
+                    yield _without_pictures(span, chooser)
+                    advance(len(span.frames))
+
+    starts = keys[stretch_starts(keys, source.rate, _STRETCHES, _SHORTEST)].tolist()
     with task("Detecting", len(numbers)) as advance:
-        for span in with_things_put_down(
-            with_closer_looks(boxed, detector), detector.model, source.rate
-        ):
-            for seen in span.frames:
-                if len(own := _visible(seen)):
-                    rows.append(own)
-                boxes, nothing = own[:, :4], [None] * len(own)
-                crops += chooser.crops(span, boxes, own[:, 4]) if seen is span.key else nothing
-                stripes += seen.stripes(boxes).tolist() if seen.detected else nothing
-            advance(len(span.frames))
-            if len(stripes) >= _ROWS_AT_ONCE:
-                yield _table(np.concatenate(rows), names, crops, stripes)
-                rows, crops, stripes = rows[:1], [], []
+        found = side_by_side(map(stretch, starts, [*starts[1:], int(numbers[-1])]), len(starts))
+        with closing(found), opencv_alone():
+            yield from _tables(found, detector.model, source.rate)
+
+
+def _without_pictures(span: Span, chooser: CropChooser) -> _Boxed:
+    frames, stripes = [], {}
+    for seen in span.frames:
+        frames.append(seen.without_pictures(grey=seen is span.key))
+        boxes = _visible(seen)
+        if seen.detected:
+            stripes[seen.frame.number] = seen.stripes(boxes[:, :4])
+    return _Boxed(Span(frames, span.fixed), chooser.crops(span, boxes[:, :4], boxes[:, 4]), stripes)
+
+
+def _tables(found: Iterable[_Boxed], model: Detector, rate: float) -> Iterator[pa.Table]:
+    """What is put down may lie there through many stretches, so it is added when they are one."""
+    names, (found, again) = pa.array([*model.names, UNNAMED], pa.string()), tee(found)
+    rows, crops, stripes = [np.empty((0, 9))], list[dict | None](), list[list[int] | None]()
+    whole = with_things_put_down((each.span for each in again), model, rate)
+    for each, span in zip(found, whole, strict=True):
+        for seen in span.frames:
+            if count := len(own := _visible(seen)):
+                rows.append(own)
+                crops += _padded(each.crops if seen is span.key else [], count)
+                stripes += _padded(each.stripes.get(seen.frame.number, own[:0]).tolist(), count)
+        if len(stripes) >= _ROWS_AT_ONCE:
+            yield _table(np.concatenate(rows), names, crops, stripes)
+            rows, crops, stripes = rows[:1], [], []
     yield _table(np.concatenate(rows), names, crops, stripes)
+
+
+def _padded(values: list, count: int) -> list:
+    return values + [None] * (count - len(values))
 
 
 def _is_among(number: int, ascending: Array) -> bool:

@@ -4,10 +4,11 @@ It sees key frames, a fixed time apart, unless nothing has happened since the la
 Between them boxes are carried by optical flow, and it sees the middle frame too where flow fails.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, islice, takewhile
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
 
-from stages.common.threads import in_threads
+from stages.common.threads import ahead, sharers
 from stages.detect.carry import carry
 from stages.detect.cropping import RegionChooser
 from stages.detect.motion_gate import MotionGate
@@ -18,6 +19,9 @@ from stages.models.device import batch_size
 
 _BYTES_A_PIXEL = 1000
 """About what a detector's activations take of a GPU's memory."""
+_PIXELS_AHEAD, _MOST_AHEAD = 50_000_000, 30
+"""What may wait between two threads, in pixels and in spans. Frames are then decoded while the
+detector is busy, for when it sleeps."""
 
 
 class KeyFrameScheduler:
@@ -28,22 +32,33 @@ class KeyFrameScheduler:
         self._gate = MotionGate(self._whole.box[2:], rate)
         self._regions = RegionChooser(self._whole)
 
-    def run(self, spans: Iterable[Span]) -> Iterator[Span]:
-        """Yield each span with the boxes of all its frames."""
-        spans, previous, (width, height) = iter(spans), None, self._whole.size
-        # With key frames, each answer decides what is seen next, so there is nothing to batch.
-        size = batch_size(width * height * _BYTES_A_PIXEL, on_cpu=1) if self._stride == 1 else 1
-        decoded = in_threads(lambda _: list(islice(spans, size)), count(), threads=1)
-        for batch in takewhile(bool, decoded):
-            if self._stride == 1:
-                self._detect([span.key for span in batch], self._whole)
-            for span in batch:
-                if self._stride > 1:
-                    self._box_key_frame(span)
+    def run(self, spans: Iterable[Span]) -> Generator[Span]:
+        """Yield each span with the boxes of all its frames.
+
+        Making spans, boxing their key frames and filling them in are a thread each.
+        """
+        pixels = self._stride * self._whole.box[2] * self._whole.box[3]
+        previous, most = None, min(max(_PIXELS_AHEAD // sharers() // pixels, 1), _MOST_AHEAD)
+        with (
+            closing(ahead(spans, most)) as made,
+            closing(ahead(self._with_key_frames(made), most)) as keyed,
+        ):
+            for span, region in keyed:
                 if previous:
-                    self._fill([previous, *span.frames], self._regions.between(span))
+                    self._fill([previous, *span.frames], region)
                 previous = span.key
                 yield span
+
+    def _with_key_frames(self, spans: Iterator[Span]) -> Iterator[tuple[Span, Region]]:
+        """Each span, and the region to show of its other frames."""
+        if self._stride > 1:  # Each answer decides what is seen next, so there is no batch.
+            for span in spans:
+                self._box_key_frame(span)
+                yield span, self._regions.between(span)
+        room = self._whole.size[0] * self._whole.size[1] * _BYTES_A_PIXEL
+        while batch := list(islice(spans, batch_size(room * sharers(), on_cpu=1))):
+            self._detect([span.key for span in batch], self._whole)
+            yield from ((span, self._whole) for span in batch)
 
     def _box_key_frame(self, span: Span) -> None:
         self._regions.note_camera(span)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from threading import Lock
 from typing import NamedTuple
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 
 from stages.common.boxes import Array
 from stages.common.cache import Cache
+from stages.common.threads import shared_by, sharers
 from stages.detect.rain import DryFrame
 from stages.media import Frame, Video
 from stages.models.detectors import Detector, Predictions, Size
@@ -38,6 +40,7 @@ class KeyFrameDetector:
         self._threshold = float(np.interp(threshold, table.common, table.own))
         identity = [model.name, model.revision, list(model.names), self._threshold]
         self._store = Cache(folder, "boxes", [_CACHE_VERSION, video.source.pixels_key, identity])
+        self._turn, self._is_shared = Lock(), False
 
     def detect(self, frames: Sequence[Frame], region: Region) -> list[Predictions]:
         """The boxes are in pixels of the full-size frame."""
@@ -47,13 +50,25 @@ class KeyFrameDetector:
         values = dict(zip(keys, self._store.get(keys), strict=True))
         if missing := {key: f for key, f in zip(keys, frames, strict=True) if values[key] is None}:
             images = [self._image(frame, region) for frame in missing.values()]
-            results = (np.column_stack(each) for each in self.model.detect(images, self._threshold))
+            results = (np.column_stack(each) for each in self._predict(images))
             fresh = dict(
                 zip(missing, (r.astype(np.float32).tobytes() for r in results), strict=True)
             )
             self._store.put(fresh)
             values |= fresh
         return [self._decoded(value or b"", region) for value in values.values()]
+
+    def _predict(self, images: list[Array]) -> list[Predictions]:
+        """Threads take turns, with all the cores, while the model loads or if it needs that."""
+        if not self._is_shared:
+            with self._turn:
+                if not self._is_shared:
+                    is_safe = getattr(self.model, "is_thread_safe", False)
+                    with shared_by(sharers() if is_safe else 1):
+                        found = self.model.detect(images, self._threshold)
+                    self._is_shared = is_safe
+                    return found
+        return self.model.detect(images, self._threshold)
 
     def _decoded(self, value: bytes, region: Region) -> Predictions:
         rows, (x1, y1, x2, y2) = np.frombuffer(value, np.float32).reshape(-1, 6), region.box

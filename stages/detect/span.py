@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import cv2
 import numpy as np
 
 from stages.common.boxes import Array, areas
+from stages.common.threads import lazy
 from stages.description.stripes import stripes
 from stages.detect.rain import Neighbours, find_drops, without_drops
 from stages.media import Frame
@@ -31,25 +31,32 @@ class SpanFrame:
     neighbours: Neighbours | None = None
     """The two nearest frames, unless the camera moved."""
 
-    @cached_property
+    @lazy
     def dry(self) -> Frame:
         """The frame without its rain or snow."""
         if self.neighbours and (drops := find_drops(self._as_filmed, self.neighbours)) is not None:
             return without_drops(self.frame, self.neighbours, drops)
         return self.frame
 
-    @cached_property
+    @lazy
     def small(self) -> Array:
         image = self._as_filmed
         return image if self.dry is self.frame else self.dry.scaled(*image.shape[1::-1])
 
-    @cached_property
+    @lazy
     def _as_filmed(self) -> Array:
         return self.frame.scaled(*fit_within(self.frame.size, *_FLOW_SIZE))
 
-    @cached_property
+    @lazy
     def grey(self) -> Array:
         return cv2.cvtColor(self.small, cv2.COLOR_RGB2GRAY)
+
+    def without_pictures(self, *, grey: bool) -> "SpanFrame":
+        """A copy that takes little memory. It may keep its `grey`, and gives no other image."""
+        frame = Frame(self.frame.number, self.frame.time, _let_go, self.frame.size)
+        light = SpanFrame(frame, self.predictions, self.detected)
+        vars(light).update({"grey": self.grey} if grey else {})
+        return light
 
     def stripes(self, boxes: Array) -> Array:
         return stripes(self.small, boxes * self.small.shape[1] / self.frame.size[0])
@@ -88,12 +95,24 @@ def spans(frames: Iterable[tuple[Frame, float, Neighbours | None]], stride: int)
         held.append(SpanFrame(frame, neighbours=None if is_panning else neighbours))
         shifts.append(shift)
         if frame.number // stride != beat:
-            yield Span(held, beat < 0 or _is_fixed(shifts, frame.size))
+            yield _span(held, beat < 0 or _is_fixed(shifts, frame.size))
             held, shifts, beat = [], [], frame.number // stride
     if held:
-        yield Span(held, _is_fixed(shifts, held[0].frame.size))
+        yield _span(held, _is_fixed(shifts, held[0].frame.size))
+
+
+def _span(frames: list[SpanFrame], fixed: bool) -> Span:
+    """Rain is looked for between key frames only if it is in the key frame."""
+    *between, key = frames
+    for seen in between if key.dry is key.frame else ():
+        seen.neighbours = None
+    return Span(frames, fixed)
 
 
 def _is_fixed(shifts: list[float], size: Size) -> bool:
     """Whether the picture's corners move by next to nothing."""
     return bool(np.median(shifts) < max(size) / 2000)
+
+
+def _let_go(_width: int, _height: int) -> Array:
+    raise LookupError("This frame's pixels were not kept.")

@@ -1,13 +1,13 @@
 """Measuring the camera's motion by sparse optical flow on small frames."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import pairwise
 
 import cv2
 import numpy as np
 
 from stages.common.boxes import Array
+from stages.common.threads import lazy
 from stages.media.base import Frame, within_pixels
 
 STEP = np.dtype(
@@ -88,7 +88,7 @@ class _View:
     def __init__(self, image: Array) -> None:
         self._image, self.plain = image, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
 
-    @cached_property
+    @lazy
     def grey(self) -> Array:
         # At one contrast everywhere, faint asphalt counts as much as the bright car on it, and a
         # change of exposure is no motion.
@@ -97,16 +97,16 @@ class _View:
         contrast = cv2.blur(np.abs(detail), _WINDOW) + 0.5
         return (128 + 30 * detail / contrast).clip(0, 255).astype(np.uint8)
 
-    @cached_property
+    @lazy
     def halved(self) -> Array:
         size = [-(-side // 2) for side in self.plain.shape[::-1]]
         return cv2.resize(self.plain, size, interpolation=cv2.INTER_AREA)
 
-    @cached_property
+    @lazy
     def colours(self) -> Array:
         return cv2.calcHist([self._image], [0, 1, 2], None, [8] * 3, [0, 256] * 3)
 
-    @cached_property
+    @lazy
     def corners(self) -> tuple[Array, Array | None]:
         orb = cv2.ORB_create(300, nlevels=1, edgeThreshold=16, fastThreshold=7)
         points, descriptors = orb.detectAndCompute(self.grey, None)

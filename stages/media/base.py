@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from schemas.errors import RmotError
 from schemas.provenance import Source
 from stages.common.boxes import Array
 from stages.common.progress import log
+from stages.common.threads import lazy
 
 IMAGE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".avif", ".tif", ".tiff"),
@@ -31,6 +32,8 @@ VIDEO_SUFFIXES = (
 )
 _PAUSE_SECONDS, _PAUSE_STEPS = 2.0, 3.5
 """A wait for a frame is a pause if it exceeds both these seconds and this many median steps."""
+_LONGEST_STRETCH, _FEWEST_IN_STRETCH = 90, 24
+"""About the most seconds in a stretch, which bounds what waits in memory; and the fewest frames."""
 _URL = re.compile(r"([a-z][a-z0-9+.-]+):/", re.IGNORECASE)
 """A URL's scheme, as a `Path` spells it: with one slash. A single letter is a Windows drive."""
 
@@ -44,7 +47,7 @@ class Frame:
     """The upright RGB image at a given width and height: cheaper than resizing `image`."""
     size: tuple[int, int]
 
-    @cached_property
+    @lazy
     def image(self) -> Array:
         """The upright, full-size image: (height, width, 3) RGB bytes."""
         return self.scaled(*self.size)
@@ -92,7 +95,9 @@ class Video(ABC):
         """Yield the wanted frames that exist (all, by default), in order, once each."""
         if wanted is None:
             return self._read(self.numbers)
-        return self._read(np.intersect1d(self.numbers, np.asarray(wanted, dtype=np.int64)))
+        wanted = np.unique(np.asarray(wanted, dtype=np.int64))
+        nearest = self.numbers.take(self.numbers.searchsorted(wanted), mode="clip")
+        return self._read(wanted[nearest == wanted])
 
 
 def within_pixels(size: tuple[int, int], pixels: int) -> tuple[int, int]:
@@ -103,6 +108,21 @@ def within_pixels(size: tuple[int, int], pixels: int) -> tuple[int, int]:
     """
     scale = min((pixels / (size[0] * size[1])) ** 0.5, 1)
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+
+
+def stretch_starts(numbers: Array, rate: float, wanted: int, shortest: float) -> Array:
+    """Where to cut ascending frame numbers into equal stretches, to work on side by side.
+
+    There are as many as are `wanted`, if each then lasts the `shortest` seconds, and is not long.
+
+    >>> [stretch_starts(np.arange(n), 10, 2, 20).tolist() for n in (390, 700, 4000)]
+    [[0], [0, 350], [0, 1000, 2000, 3000]]
+    """
+    seconds = (numbers[-1] - numbers[0]) / rate
+    count = int(max(min(seconds // shortest, wanted), seconds / _LONGEST_STRETCH))
+    count = min(count, len(numbers) // _FEWEST_IN_STRETCH)
+    count = max(count - count % 2, 1)  # Cores come in pairs.
+    return np.arange(count) * len(numbers) // count
 
 
 def evenly_spaced(count: int, most: int) -> Array:

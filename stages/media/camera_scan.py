@@ -38,10 +38,15 @@ class CameraScan:
         self._store = Cache(folder, "camera", [source.pixels_key, source.rate, _VERSION])
         self._corners: tuple[int, Array, Array | None] | None = None
 
-    def needs(self, video: Video, start: int, stop: int) -> Array:
-        """The frames to `watch`, so that the motion from `start` to `stop` - 1 becomes known."""
-        margin = _MARGIN + round(self._source.rate)
-        slots = self._slots(start - margin, stop + margin)
+    def needs(
+        self, video: Video, start: int, stop: int, ends: Iterable[bool] = (True,) * 2
+    ) -> Array:
+        """The frames to `watch`, so that the motion from `start` to `stop` - 1 becomes known.
+
+        `ends` says whether each is an end of all that is watched. Frames past it are then needed.
+        """
+        before, after = (is_end * (_MARGIN + round(self._source.rate)) for is_end in ends)
+        slots = self._slots(start - before, stop + after)
         return self._frames_of(video, np.arange(slots.start, slots.stop))
 
     def watch(self, video: Video, frames: Iterable[Frame]) -> Iterator[tuple[Frame, float]]:
@@ -91,7 +96,11 @@ class CameraScan:
         return range(self._slot(max(start, 0)), self._slot(last) + 1)
 
     def _frames_of(self, video: Video, slots: Array) -> Array:
-        own = np.flatnonzero(np.isin(-(-video.numbers // self._stride), slots))
+        if not len(slots):
+            return video.numbers[:0]
+        ends = np.array([slots[0] - 1, slots[-1]]) * self._stride
+        near = np.arange(*video.numbers.searchsorted(ends, "right"))
+        own = near[np.isin(-(-video.numbers[near] // self._stride), slots)]
         return video.numbers[np.union1d(own, own[own > 0] - 1)]
 
     def _is_whole(self, video: Video, slot: int, frames: list[Frame]) -> bool:
@@ -134,12 +143,13 @@ class CameraScan:
         return np.array([(old[m.queryIdx], new[m.trainIdx]) for m in close], np.float32)
 
     def _corners_of(self, frame: Frame) -> tuple[Array, Array | None]:
-        if self._corners is None or self._corners[0] != frame.number:
+        if (last := self._corners) is None or last[0] != frame.number:
             scale = min((_CORNER_PIXELS / np.prod(frame.size)) ** 0.5, 1)
             image = frame.scaled(*np.ceil(np.multiply(frame.size, scale)).astype(int).tolist())
             orb = cv2.ORB_create(800, nlevels=4, edgeThreshold=16, patchSize=21, fastThreshold=10)
             points, descriptors = orb.detectAndCompute(
                 cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), None
             )
-            self._corners = frame.number, np.array([p.pt for p in points]) / scale, descriptors
-        return self._corners[1:]
+            last = frame.number, np.array([p.pt for p in points]) / scale, descriptors
+            self._corners = last  # Another thread may replace it at once.
+        return last[1:]

@@ -2,7 +2,7 @@
 
 import threading
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -79,16 +79,45 @@ def displayed(
 
 
 def _converted(picture: av.VideoFrame, width: int, height: int, pixel_format: str) -> Array:
-    scaler = _scaler(threading.get_ident(), width, height)
+    while _can_halve(picture, width, height):
+        picture = _halved(picture)
     # Threads cost more than they save on a job of a millisecond, with the cores already busy.
-    scaled = scaler.reformat(picture, width, height, pixel_format, interpolation="AREA", threads=1)
+    scaled = _scalers.for_size(width, height).reformat(
+        picture, width, height, pixel_format, interpolation="AREA", threads=1
+    )
     return scaled.to_ndarray()
 
 
-@lru_cache(maxsize=16)
-def _scaler(_thread: int, _width: int, _height: int) -> VideoReformatter:
+def _can_halve(picture: av.VideoFrame, width: int, height: int) -> bool:
+    sides = (picture.width, width), (picture.height, height)
+    is_large = all(side % 4 == 0 and side >= 2 * wanted for side, wanted in sides)
+    return is_large and picture.format.name in ("yuv420p", "yuvj420p")
+
+
+def _halved(picture: av.VideoFrame) -> av.VideoFrame:
+    """OpenCV averages blocks of four pixels three times as fast as FFmpeg scales."""
+    import cv2
+
+    half = av.VideoFrame(picture.width // 2, picture.height // 2, picture.format.name)
+    for name in ("colorspace", "color_range", "color_primaries", "color_trc"):
+        setattr(half, name, getattr(picture, name))
+    for large, small in zip(*(map(_pixels, each.planes) for each in (picture, half)), strict=True):
+        cv2.resize(large, small.shape[::-1], small, interpolation=cv2.INTER_AREA)
+    return half
+
+
+def _pixels(plane: Any) -> Array:
+    return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
+
+
+class _Scalers(threading.local):
     """One for each thread and size, since setting a scaler up costs more than a frame does."""
-    return VideoReformatter()
+
+    def __init__(self) -> None:
+        self.for_size = lru_cache(8)(lambda _width, _height: VideoReformatter())
+
+
+_scalers = _Scalers()
 
 
 def tone_map(image: Array, transfer: int, wide_gamut: bool) -> Array:

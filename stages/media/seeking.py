@@ -10,6 +10,7 @@ import numpy as np
 from av.format import Flags
 
 from stages.common.boxes import Array
+from stages.common.threads import cores
 from stages.media.container import decode, demux, has_flag, open_container
 from stages.media.index import Index
 
@@ -19,6 +20,8 @@ _BY_BYTE = Flags.ts_discont | Flags.no_timestamps
 """Formats in which a time may mean several places, or none."""
 _RUN_UP = 2**16
 """Bytes to seek before a key frame, since the first packet after a seek may be partial."""
+_MOST_THREADS = 16
+"""FFmpeg's own limit, when it chooses."""
 
 
 def pictures(
@@ -28,11 +31,13 @@ def pictures(
     if not len(numbers):
         return
     keys = np.ascontiguousarray(index.key_frames[:, 0])
+    # In an open group of pictures, some are stored after its key frame and shown before it.
+    is_open = np.maximum.accumulate(index.packets)[keys] > index.packets[keys]
     with ExitStack() as stack:
         decoder = _Decoder(path, index, stack)
         for wanted in numbers.tolist():
-            # One key frame early: in an open group of pictures, some refer to the group before.
-            key = int(np.searchsorted(keys, wanted, "right")) - 2
+            key = int(np.searchsorted(keys, wanted, "right")) - 1
+            key -= key >= 0 and int(is_open[key])  # Its pictures may refer to the group before.
             if key >= 0 and keys[key] > decoder.number + _SEEK_FRAMES:
                 decoder.seek(*index.key_frames[key].tolist())
             picture = decoder.picture(wanted)
@@ -84,6 +89,7 @@ class _Decoder:
         self._stack.callback(lambda: self._decoded.close())  # It holds frames, and `self`.
         self._stream = self._container.streams.video[self._index.stream]
         self._stream.thread_type = "AUTO" if self._index.frame_threads else "SLICE"
+        self._stream.thread_count = min(cores(), _MOST_THREADS)
         return enumerate(demux(self._container, self._stream))
 
     def _numbered(self) -> Generator[tuple[int, av.VideoFrame]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import cached_property, lru_cache
+from threading import Lock
 from typing import Literal, get_args
 
 import numpy as np
@@ -13,6 +14,7 @@ from schemas.hashing import hash_file
 from schemas.tables import BOX
 from stages.common.boxes import Array, boxes_of, centres, groups, iou, sizes
 from stages.common.progress import log
+from stages.common.threads import cores
 from stages.description.answers import shown_rows
 from stages.description.logits import referred_tracks
 from stages.kinds import kind_of
@@ -58,7 +60,8 @@ class Blur:
         if any(step.stage == "refer" for step in artifact.provenance.steps):
             self._tracks.append(referred_tracks(artifact))
         self._block_frames = max(round(_LINGER * self._rate), 1)
-        self._block = lru_cache(2)(self._work_out)
+        self._block = lru_cache(2 * cores())(self._work_out)
+        self._turn = Lock()  # Stretches are drawn side by side, and the spool is one file.
         self.recipe = [_VERSION, whom, *(hash_file(a.path) for a in (artifact, self._detections))]
 
     def hide(self, image: Array, frame: int, shown: Collection[int | None], region: Array) -> None:
@@ -78,7 +81,8 @@ class Blur:
         self, size: tuple[int, ...], frame: int, shown: Collection[int | None], region: Array
     ) -> tuple[Array, float]:
         """The pixels to hide, in a picture of this size, and the widest person's width in it."""
-        frames, ids, evidence, boxes = self._block(frame // self._block_frames)
+        with self._turn:
+            frames, ids, evidence, boxes = self._block(frame // self._block_frames)
         reach = np.ceil(_HOLD_UNTRACKED * self._rate)
         near = np.arange(*frames.searchsorted([frame - reach, frame + reach + 1]))
         is_held = abs(frames[near] - frame) <= np.ceil(_HOLD * self._rate)

@@ -1,9 +1,14 @@
-"""The footage with its boxes, whole or as a clip of each match, in H.264 that browsers play."""
+"""The footage with its boxes, whole or as a clip of each match."""
 
-from collections.abc import Iterable, Sequence
-from fractions import Fraction
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from hashlib import sha256
+from itertools import groupby, starmap
+from operator import itemgetter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +17,14 @@ from schemas.artifact import Artifact
 from schemas.errors import RmotError
 from schemas.hashing import hash_file, hash_path
 from stages.common.boxes import Array
-from stages.common.progress import log, progress
-from stages.common.threads import thread_limit
+from stages.common.progress import log, progress, task
+from stages.common.threads import cores, side_by_side
 from stages.description.answers import shown_rows
 from stages.drawing.palette import PAPER, Colour
 from stages.media import Video, video_of
-from stages.media.base import within_pixels
-from stages.render.marks import Marks, marks_of
+from stages.media.base import stretch_starts, within_pixels
+from stages.render.h264 import join_h264, write_h264
+from stages.render.marks import Mark, Marks, marks_of
 from stages.render.matches import Match, matches_of, sentences_of
 from stages.render.outputs import CLIP_MARGIN, check_folder, clip_path, output_of, remove_stale
 from stages.render.site_overlay import SiteOverlay
@@ -27,13 +33,7 @@ from stages.tables.spool import Spool
 
 LARGEST = 4096 * 2304
 """Pixels: the largest frame of H.264's level 5.2, where browsers' decoders stop."""
-_TICKS = 90_000  # In a second: MPEG's usual clock.
-_LONGEST_FRAME = 3600 * _TICKS
-"""An hour. MP4 holds a frame's duration in 31 bits, which a time-lapse's night would overflow."""
-_BT709, _BT601 = 1, 6
-"""FFmpeg's codes for these. OpenCV's conversion, four times as fast as FFmpeg's, is BT.601's."""
-_X264 = {"preset": "ultrafast", "crf": "26", "x264-params": "deblock=0,0"}
-"""Encoding is half of the time that a movie takes. The filter hides the blocks, for little more."""
+_SHORTEST = 8  # Seconds in a stretch: about as long as it may take to seek to one.
 _CLIP_PIXELS = 1280 * 720  # Larger footage is scaled down, for small files.
 
 
@@ -70,15 +70,47 @@ def _encode(
     site: SiteOverlay,
     pixels: int = LARGEST,
 ) -> None:
-    """Draw the frames of `numbers` at their own times, scaled down to at most `pixels`."""
-    from stages.render.overlay import drawn_frames
+    """Draw the frames of `numbers` at their own times, scaled down to at most `pixels`.
+
+    Long footage is drawn in stretches, side by side, which are then joined.
+    """
+    from stages.render.overlay import TRAIL_SECONDS, drawn_frames
 
     if not len(numbers):
         raise RmotError(f"{video.source.path} has no frame in the part to draw. Choose another.")
     size = within_pixels(video.size, pixels)
     step = float(np.median(np.diff(numbers))) if len(numbers) > 1 else 1
-    frames = drawn_frames(video, numbers, site.with_speeds(marks), legend, size, site)
-    _write_h264(path, progress(frames, "Drawing", len(numbers)), size, video.source.rate / step)
+    rate = video.source.rate
+    stretches = np.split(numbers, stretch_starts(numbers, rate, cores(), _SHORTEST)[1:])
+    if len(stretches) == 1:
+        frames = drawn_frames(video, numbers, site.with_speeds(marks), legend, size, site)
+        deque(progress(write_h264(path, frames, size, rate / step), "Drawing", len(numbers)), 0)
+        return
+
+    def draw(number: int, own: Marks) -> Iterator[tuple[int, float]]:
+        frames = drawn_frames(video, stretches[number], own, legend, size, site)
+        for time in write_h264(Path(folder, str(number)), frames, size, rate / step):
+            advance(1)
+            yield number, time
+
+    shares = _split(site.with_speeds(marks), stretches, math.ceil(2 * TRAIL_SECONDS * rate))
+    with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        with task("Drawing", len(numbers)) as advance:
+            drawn = side_by_side(starmap(draw, enumerate(shares)), len(stretches))
+            with closing(drawn):
+                parts = [(n, [time for _, time in own]) for n, own in groupby(drawn, itemgetter(0))]
+        join_h264(path, [(Path(folder, str(n)), times[0], times[-1]) for n, times in parts])
+
+
+def _split(marks: Marks, stretches: list[Array], lead_in: int) -> Iterator[Marks]:
+    """Each stretch's marks, after those of so many frames before it."""
+    held = deque[tuple[int, list[Mark]]]()
+    for numbers in stretches:
+        while (not held or held[-1][0] < numbers[-1]) and (marked := next(marks, None)):
+            held.append(marked)
+        while held and held[0][0] < numbers[0] - lead_in:
+            held.popleft()
+        yield iter(held.copy())
 
 
 def write_plain_clip(video: Video, numbers: Array, path: Path) -> None:
@@ -88,34 +120,7 @@ def write_plain_clip(video: Video, numbers: Array, path: Path) -> None:
         (frame.number / rate if frame.time is None else frame.time, frame.scaled(*size))
         for frame in video.frames(numbers)
     )
-    _write_h264(path, frames, size, rate)
-
-
-def _write_h264(
-    path: Path, frames: Iterable[tuple[float, Array]], size: tuple[int, int], rate: float
-) -> None:
-    import av
-    import cv2
-
-    right, below = size[0] % 2, size[1] % 2  # 4:2:0 needs even sides.
-    with av.open(f"file:{path}", "w", "mp4", options={"movflags": "+faststart"}) as container:
-        stream = container.add_stream("libx264", Fraction(rate).limit_denominator(100_000), _X264)
-        codec = stream.codec_context
-        codec.width, codec.height = size[0] + right, size[1] + below
-        codec.pix_fmt, codec.time_base = "yuv420p", Fraction(1, _TICKS)
-        codec.colorspace, codec.color_primaries, codec.color_trc = _BT601, _BT709, _BT709
-        codec.thread_type, codec.thread_count = "AUTO", thread_limit()
-        shown, tick = None, 0
-        for time, image in frames:
-            now = round(time * _TICKS)
-            tick += 0 if shown is None else min(max(now - shown, 1), _LONGEST_FRAME)
-            if right or below:
-                image = np.pad(image, [(0, below), (0, right), (0, 0)], "edge")
-            planes = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
-            picture = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
-            picture.pts, shown = tick, now
-            container.mux(stream.encode(picture))
-        container.mux(stream.encode())
+    deque(write_h264(path, frames, size, rate), 0)
 
 
 def write_clips(site: SiteOverlay, folder: Path, seconds: float | None, others: bool) -> None:

@@ -27,12 +27,17 @@ def drawn_frames(
     size: tuple[int, int],
     site_overlay: SiteOverlay | None = None,
 ) -> Iterator[tuple[float, Array]]:
-    """The frames of `numbers` at `size`, drawn on, each with its time in seconds."""
+    """The frames of `numbers` at `size`, drawn on, each with its time in seconds.
+
+    Marks from before the first frame only leave their trails.
+    """
     overlay = _Overlay(video.size, size, legend)
     marked, pending = -1, list[Mark]()
     for frame in video.frames(numbers):
         while marked < frame.number:
             marked, pending = next(marks, (2**62, []))
+            if marked < numbers[0]:
+                overlay.extend_trails(_time(video, marked), pending)
         time = frame.number / video.source.rate if frame.time is None else frame.time
         image, own = frame.scaled(*size), pending if marked == frame.number else []
         if site_overlay and site_overlay.blur:
@@ -42,6 +47,11 @@ def drawn_frames(
             overlay.draw_site(image, time, site_overlay)
         overlay.draw(image, time, own)
         yield time, image
+
+
+def _time(video: Video, number: int) -> float:
+    time = video.times(np.array([number]))[0]
+    return number / video.source.rate if np.isnan(time) else float(time)
 
 
 class _Overlay:
@@ -66,7 +76,8 @@ class _Overlay:
         for mark in marks:
             if mark.mask:
                 draw_mask(image, _decoded(mark.mask), mark.colour)
-        self._draw_trails(image, time, marks, centres(boxes))
+        self.extend_trails(time, marks)
+        self._draw_trails(image, marks)
         for mark, box in zip(marks, boxes, strict=True):
             draw_box(image, box, mark.colour, self._line)
         for mark, box in zip(marks, boxes, strict=True):
@@ -77,7 +88,8 @@ class _Overlay:
                 paste(image, tag, box[0] - self._line // 2, box[1] - len(tag))
         self._draw_legend(image, Counter(name for mark in marks for name in mark.counts_as))
 
-    def _draw_trails(self, image: Array, time: float, marks: list[Mark], points: Array) -> None:
+    def extend_trails(self, time: float, marks: list[Mark]) -> None:
+        points = centres(np.reshape([mark.box for mark in marks], (-1, 4)) * self._scale)
         oldest = time - TRAIL_SECONDS
         for track_id in [key for key, trail in self._trails.items() if trail[-1][0] < oldest]:
             del self._trails[track_id]
@@ -87,7 +99,11 @@ class _Overlay:
                 trail.append((time, point))
                 while trail[0][0] < oldest:
                     trail.popleft()
-                path = np.array([place for _, place in trail])
+
+    def _draw_trails(self, image: Array, marks: list[Mark]) -> None:
+        for mark in marks:
+            if mark.track_id is not None:
+                path = np.array([place for _, place in self._trails[mark.track_id]])
                 path[1:-1] = (path[:-2] + path[1:-1] + path[2:]) / 3  # Boxes jitter.
                 draw_path(image, path[: len(path) // 2 + 1], mark.colour, self._line // 2)
                 draw_path(image, path[len(path) // 2 :], mark.colour, self._line)
