@@ -21,7 +21,7 @@ from stages.track.settings import OFFLINE_WEIGHTS, TrackSettings
 
 __all__ = ["TRACKERS", "TrackSettings", "check_tracker", "track"]
 
-VERSION = 14
+VERSION = 15
 TRACKERS = {
     "offline": "stages.track.flat:offline",
     "neuralsort": "stages.track.flat:neuralsort",

@@ -14,6 +14,7 @@ from stages.track.offline.chains import DetectionIndex
 from stages.track.offline.close_ups import join_close_ups, with_close_ups
 from stages.track.offline.linking import BUFFER, link, score_links
 from stages.track.offline.polishing import polish
+from stages.track.offline.slivers import without_slivers
 from stages.track.settings import OFFLINE_WEIGHTS, TrackSettings
 
 _LEAST_SCORE = 0.1  # Weaker boxes are noise, and are not tracked.
@@ -38,6 +39,7 @@ def track_offline(
     tracks = interpolate(indexed.detections, Tracks.of(indexed.detections, chains.ids))
     boxes, kept = polish(weights, indexed, chains, tracks)
     kept = with_close_ups(indexed.detections, tracks, kept)
+    kept = without_slivers(indexed.detections, tracks, kept)
     if settings.filter:
         noise = noise_from(settings.filter_file, DEEPSORT_NOISE)
         boxes = smooth(indexed.detections, tracks, noise)
