@@ -19,7 +19,7 @@ from stages.common.progress import progress
 from stages.media import video_of
 from stages.models.hub import SAM, model_ref
 
-VERSION = 1
+VERSION = 2
 CHUNK_FRAMES = 64
 """Masks are kept this many frames at a time. Each chunk starts on a key frame."""
 
@@ -32,7 +32,7 @@ class SegmentSettings:
     """The longer side, in pixels, at which SAM sees a frame. It was trained on 1024.
     This is two of its attention windows, so none is spent on padding along that side."""
     key_interval: float = 0.5
-    """The most seconds between the frames that SAM's encoder sees; 0 for every frame."""
+    """The most seconds between the frames that SAM sees; 0 for every frame."""
 
     def __post_init__(self) -> None:
         if not 128 <= self.side <= 1024:

@@ -1,88 +1,128 @@
-"""Running SAM's encoder on as few frames as the video allows.
+"""Running SAM on as few frames as the video allows.
 
-Between key frames, optical flow takes each box back to the last one, SAM's decoder is prompted
-there, and the flow brings the mask forward. A box that flow cannot explain makes a new key frame.
+Between key frames, each box takes the mask that it had in the last one: stretched to the new box,
+and bent by the optical flow inside it. A new box is taken back there by flow, and SAM's decoder is
+prompted with it. A box that flow cannot explain makes a key frame.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from pycocotools.mask import encode
 
-from stages.common.boxes import Array, centres, sizes
+from stages.common.boxes import Array, assign, centres, sizes
 from stages.media import Frame
 from stages.segment.sam import PATCH, Sam
 from stages.tables.parameters import tuned
 
-_GRID = np.stack(np.meshgrid(*[np.linspace(-0.45, 0.45, 12)] * 2), -1).reshape(-1, 2)
-"""Where a box is compared with the key frame: offsets from its centre, as fractions of its size."""
 _TUNED = tuned("segment", "key_frames")
+_PRESET = cv2.DISOPTICAL_FLOW_PRESET_FAST
+_SIDE, _BORDER = 64, 8
+"""Pixels of the square to which a box and its surroundings are stretched, and of those alone."""
+_SQUARE = np.dstack(np.meshgrid(*[np.arange(_SIDE, dtype=np.float32) + 0.5] * 2))
+_INSIDE = np.s_[_BORDER:-_BORDER, _BORDER:-_BORDER]
+_REACH = _SIDE / (_SIDE - 2 * _BORDER)
 
 
 @dataclass
-class _Key:
+class _Keyed:
+    """An object as it was in the key frame."""
+
+    box: Array
+    """In shares of the frame, as are all boxes here."""
+    square: Array
+    last: Array
+    """Its box where it was last seen."""
+    logits: Array | None = None
+    """Of the whole frame."""
+
+
+class _Key(NamedTuple):
     time: float | None
     image: Array
     features: Any
-    flow: Array
-    """Optical flow from the latest frame to this key frame, at SAM's size."""
+    objects: list[_Keyed]
 
 
 class KeyFrames:
     def __init__(self, sam: Sam, side: int, seconds: float) -> None:
         self._sam, self._side, self._seconds = sam, side, seconds
-        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        self._fine, self._coarse = (cv2.DISOpticalFlow.create(_PRESET) for _ in range(2))
+        self._fine.setFinestScale(1)
         self._key: _Key | None = None
 
     def masks(self, frame: Frame, boxes: Array) -> list[bytes]:
         """The run-length code of each box's mask. Frames come in order."""
         patches = np.rint(np.array(frame.size) * self._side / max(frame.size) / PATCH).clip(4)
-        width, height = (patches * PATCH).astype(int).tolist()
-        image, scale = frame.scaled(width, height), np.divide((width, height), frame.size)
+        image = frame.scaled(*(patches * PATCH).astype(int).tolist())
         boxes = boxes.clip(0, np.tile(frame.size, 2))
-        prompts = boxes * np.tile(scale, 2)
-        key, carried = self._key, self._carried(frame.time, image, prompts)
-        if key is None or carried is None:
-            still = np.zeros((height, width, 2), np.float32)
-            key = self._key = _Key(frame.time, image, self._sam.embed(image), still)
-        logits = self._sam.logits(key.features, prompts if carried is None else carried)
-        return [
-            _encoded_mask(*pair, key.flow, frame.size) for pair in zip(logits, boxes, strict=True)
-        ]
-
-    def _carried(self, time: float | None, image: Array, boxes: Array) -> Array | None:
-        """Where the boxes were in the key frame, if it is recent and shows them all."""
+        here = [_keyed(image, box) for box in boxes / np.tile(frame.size, 2)]
         key = self._key
-        if key is None or key.time is None or time is None or time - key.time >= self._seconds:
+        if key is None or (carried := self._carried(key, frame.time, image, here)) is None:
+            key = self._key = _Key(frame.time, image, self._sam.embed(image), [])
+            carried = [(each, np.zeros_like(_SQUARE)) for each in here]
+        if new := [each for each, _ in carried if each.logits is None]:
+            prompts = np.array([each.box for each in new]) * np.tile(patches * PATCH, 2)
+            for each, logits in zip(new, self._sam.logits(key.features, prompts), strict=True):
+                each.logits = logits
+            key.objects.extend(new)
+        return [_encoded_mask(*c, box, frame.size) for c, box in zip(carried, boxes, strict=True)]
+
+    def _carried(
+        self, key: _Key, time: float | None, image: Array, here: list[_Keyed]
+    ) -> list[tuple[_Keyed, Array]] | None:
+        """Each object in the key frame, and the flow to its square there. None if one is not."""
+        if key.time is None or time is None or time - key.time >= self._seconds:
             return None
-        greys = (cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in (image, key.image))
-        key.flow = self._flow.calc(*greys, key.flow)  # Starts from the last frame's.
-        here = (centres(boxes)[:, None] + _GRID * sizes(boxes)[:, None]).astype(np.float32)
-        there = here + _sample(key.flow, here)
-        change = cv2.absdiff(_sample(image, here), _sample(key.image, there)).max(-1)
-        outside = ((there < 0) | (there > image.shape[1::-1])).any(-1)
-        if ((change > _TUNED.changed_levels) | outside).mean(1).max() > _TUNED.max_changed:
-            return None
-        half = sizes(boxes) * (there.std(1) + 1e-3) / (here.std(1) + 1e-3) / 2
-        return np.hstack([there.mean(1) - half, there.mean(1) + half])
+        boxes, lasts = (np.array([each.last for each in own]) for own in (here, key.objects))
+        rows, partners, _ = assign(boxes, lasts, _TUNED.min_iou)
+        known = {row: key.objects[n] for row, n in zip(rows.tolist(), partners, strict=True)}
+        whole = cache(lambda: _flow(self._coarse, image, key.image) / image.shape[1::-1])
+        is_soon, carried = time - key.time < _TUNED.min_seconds, []
+        for row, now in enumerate(here):
+            if not (then := known.get(row)):
+                shifts = _sample(whole(), _from_square(_SQUARE[_INSIDE], now.box))
+                then = _keyed(key.image, now.box + np.tile(np.median(shifts, (0, 1)), 2))
+            flow = _flow(self._fine, now.square, then.square)
+            change = cv2.absdiff(now.square, _sample(then.square, (_SQUARE + flow) / _SIDE))
+            most = _TUNED.max_changed_soon if is_soon and row in known else _TUNED.max_changed
+            if (change[_INSIDE].max(-1) > _TUNED.changed_levels).mean() > most:
+                return None
+            then.last = now.box
+            carried.append((then, flow))
+        return carried
 
 
-def _sample(image: Array, points: Array) -> Array:
-    """Interpolate at points whose (0, 0) is the image's corner, not its first pixel's centre."""
-    return cv2.remap(image, points - 0.5, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+def _keyed(image: Array, box: Array) -> _Keyed:
+    return _Keyed(box, _sample(image, _from_square(_SQUARE, box)), box)
 
 
-def _encoded_mask(logits: Array, box: Array, flow: Array, size: tuple[int, int]) -> bytes:
+def _flow(method: Any, first: Array, second: Array) -> Array:
+    return method.calc(*(cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (first, second)), None)
+
+
+def _from_square(points: Array, box: Array) -> Array:
+    """From pixels of a box's square to shares of the frame."""
+    return centres(box) + (points / _SIDE - 0.5) * _REACH * sizes(box)
+
+
+def _sample(image: Array, shares: Array) -> Array:
+    """Interpolate at points that are given as shares of an image's width and height."""
+    points = (shares * image.shape[1::-1] - 0.5).astype(np.float32)
+    return cv2.remap(image, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _encoded_mask(keyed: _Keyed, flow: Array, box: Array, size: tuple[int, int]) -> bytes:
     """Bring a key frame's logits to the frame's own pixels, around the box alone."""
     reach = sizes(box) * _TUNED.margin + 1
     x1, y1, x2, y2 = np.r_[box[:2] - reach, box[2:] + reach].clip(0, size * 2).astype(int)
     mask = np.zeros(size[::-1], np.uint8, order="F")
-    if (sizes(box) > 0).all() and x2 > x1 and y2 > y1:
-        xs, ys = np.arange(x1, x2, dtype=np.float32), np.arange(y1, y2, dtype=np.float32)
-        scale = np.divide(flow.shape[1::-1], size, dtype=np.float32)
-        here = np.dstack(np.meshgrid((xs + 0.5) * scale[0], (ys + 0.5) * scale[1]))
-        there = (here + _sample(flow, here)) * (len(logits) / len(flow))
-        mask[y1:y2, x1:x2] = _sample(logits, there) > 0
+    if keyed.logits is not None and (sizes(box) > 0).all() and x2 > x1 and y2 > y1:
+        pixels = np.dstack(np.meshgrid(np.arange(x1, x2) + 0.5, np.arange(y1, y2) + 0.5))
+        here = (pixels - centres(box)) / sizes(box) / _REACH + 0.5
+        there = _from_square(here * _SIDE + _sample(flow, here), keyed.box)
+        mask[y1:y2, x1:x2] = _sample(keyed.logits, there) > 0
     return encode(mask)["counts"]

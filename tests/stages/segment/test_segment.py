@@ -60,8 +60,9 @@ def test_masks_follow_the_object_between_key_frames(sam, tmp_path, interval, pas
     boxes, truth = panning_disc(tmp_path)
     masks = segment(boxes, tmp_path / "m.parquet", SegmentSettings(side=384, key_interval=interval))
     assert sam.encoded == passes and overlaps(masks, truth).min() > 0.93
-    key = 0 if interval else 5
-    assert sam.prompts[5] / 1.5 == pytest.approx([130 - 3 * key, 56, 211 - 3 * key, 137], abs=2)
+    key = 6 if interval else 1
+    assert len(sam.prompts) == passes
+    assert sam.prompts[1] / 1.5 == pytest.approx([130 - 3 * key, 56, 211 - 3 * key, 137], abs=2)
 
 
 def test_a_cut_makes_a_key_frame(sam, tmp_path):
@@ -77,11 +78,11 @@ def test_a_stopped_run_resumes_with_the_same_masks(sam, tmp_path, monkeypatch):
     sam.prompts.clear()
     logits = sam.logits
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(sam, "logits", lambda *a: logits(*a) if len(sam.prompts) < 10 else 1 / 0)
+        patch.setattr(sam, "logits", lambda *a: logits(*a) if len(sam.prompts) < 2 else 1 / 0)
         segment(boxes, tmp_path / "m.parquet")
     sam.prompts.clear()
     assert pq.read_table(segment(boxes, tmp_path / "m.parquet"))["mask"] == whole
-    assert len(sam.prompts) == 4
+    assert len(sam.prompts) == 1
 
 
 def test_boxes_with_no_image_or_no_area(sam, tmp_path):
@@ -108,7 +109,7 @@ def test_only_matches_are_segmented_and_each_once(sam, tmp_path, rmot):
         match=match,
     )
     masks = pq.read_table(matched := segment(scores, tmp_path / "m.parquet"))["mask"].to_pylist()
-    assert [mask is not None for mask in masks] == match and len(sam.prompts) == 2
+    assert [mask is not None for mask in masks] == match and len(sam.prompts) == 1
     rmot("export", matched, "--format", "coco", "-q", "a", "-o", tmp_path / "m.json")
     entries = json.loads((tmp_path / "m.json").read_bytes())["annotations"]
     found = [entry["segmentation"] for entry in entries]
