@@ -80,12 +80,12 @@ class Index:
         """(tracks, vectors): of each track's mean embedding with unit vectors of its `space`."""
         return self["codes"].astype(np.float32) @ vectors.T * self["scale"][:, None]
 
-    def looks(self, described: Artifact) -> Looks:
+    def looks(self, described: Artifact, kind: type[Looks] = Looks) -> Looks:
         """The judge's appearance features, from the index. Views are read only if asked for."""
         tracks = self.tracks.select(["track_id", "label", "from", "to"])
         tracks = tracks.set_column(1, "label", tracks["label"].cast(pa.string()))
         description = Description.read(described, self.folder, (tracks, self._part("windows")))
-        return Looks(description, **{name: self[name] for name in LOOKS})
+        return kind(description, **{name: self[name] for name in LOOKS})
 
     @cached_property
     def _source(self) -> int:

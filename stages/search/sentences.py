@@ -22,6 +22,7 @@ from stages.description.windows import Windows, sigmoid, smooth_logits
 from stages.intervals.fitting import runs
 from stages.judge.evidence import SURE
 from stages.judge.leaves import Leaves
+from stages.judge.looks import Looks
 from stages.language import Query, spell
 from stages.refer.inquiry import Inquiry
 from stages.search.index import Index
@@ -30,6 +31,9 @@ from stages.site import Site, site_of
 
 _PATIENCE = 20
 """The search ends when this many videos in a row have added nothing to the best."""
+_REVIEWS, _HITS_A_REVIEW = 20, 5
+"""The most videos whose pictures models look at again, or one for every so many hits that are
+wanted. Each takes about a third of a second."""
 _SPARE = 3
 """The hits that are kept for review, as a multiple of those that are wanted."""
 
@@ -59,7 +63,7 @@ class _Judged:
     step: int
     """Frames from one that was looked at to the next."""
     unverified: set[int]
-    """The tracks whose logits are upper bounds, as the verifier has not been asked."""
+    """The tracks whose logits are guesses, as their pictures have had no closer look."""
     decided: Collection[int] = ()
 
 
@@ -80,8 +84,9 @@ def search_sentence(asked: SearchQuery, videos: Sequence[Video], top: int) -> Se
     """
     section, fruitless, least, hits = Section(), 0, 0.0, list[_Hit]()
     has_match: dict[Video, bool] = {}
+    glance, doubtful = bool(top) and len(videos) > _most_reviews(top), 0
     for judged in progress(
-        in_threads(partial(_judge_or_skip, asked, top, optimistic=True), videos),
+        in_threads(partial(_judge_or_skip, asked, top, optimistic=True, glance=glance), videos),
         "Judging",
         len(videos),
     ):
@@ -99,7 +104,8 @@ def search_sentence(asked: SearchQuery, videos: Sequence[Video], top: int) -> Se
             spare = [hit.logit for hit in hits[_SPARE * top :]]
             least = max([*islice(sure, top - 1, top), *spare[:1]], default=0)
             hits = [hit for hit in hits if hit.logit >= least]
-        if top and fruitless >= _PATIENCE:
+        doubtful += bool(found) and all(hit.is_unverified for hit in found)
+        if top and (fruitless >= _PATIENCE or doubtful >= 2 * _most_reviews(top)):
             break
     if section.asked < len(videos):
         log.info(
@@ -122,17 +128,22 @@ def search_sentence(asked: SearchQuery, videos: Sequence[Video], top: int) -> Se
     return section
 
 
+def _most_reviews(top: int) -> int:
+    return max(_REVIEWS, top // _HITS_A_REVIEW)
+
+
 def _reviewed(asked: SearchQuery, hits: list[_Hit], top: int) -> list[_Hit]:
-    """The best hits, once the verifier has seen those that need it, or has rejected many."""
-    fruitless = 0
+    """The best hits, once the verifier has seen those that need it, or has seen many."""
+    fruitless, reviews = 0, 0
     with task("Reviewing", None) as advance:
         while doubts := dict.fromkeys(
             hit.judged for hit in hits[: top or None] if hit.is_unverified
         ):
-            if top and fruitless >= _PATIENCE:
-                log.info(
-                    '"%s": not every doubtful track was reviewed. --top 0 does so.',
-                    asked.sentence,
+            if top and (fruitless >= _PATIENCE or reviews >= _most_reviews(top)):
+                log.warning(
+                    '"%s": the %s likeliest videos got a closer look, and other hits that need '
+                    "one are left out. A larger --top looks at more, and --top 0 at all.",
+                    *(asked.sentence, reviews),
                 )
                 break
             due = dict.fromkeys(islice(doubts, 1 if top else None))  # One may settle the best.
@@ -142,7 +153,7 @@ def _reviewed(asked: SearchQuery, hits: list[_Hit], top: int) -> list[_Hit]:
                 fruitless = (
                     0 if any(hit.track in doubt.unverified for hit in found) else fruitless + 1
                 )
-                hits += found
+                hits, reviews = hits + found, reviews + 1
                 advance(1)
             hits.sort(key=lambda hit: -hit.logit)
     return [hit for hit in hits if not hit.is_unverified][: top or None]
@@ -152,16 +163,27 @@ def _hits(judged: _Judged | None) -> list[_Hit]:
     return [_Hit(logit, track, judged) for track, logit in judged.best.items()] if judged else []
 
 
-def _judge_or_skip(
-    asked: SearchQuery, top: int, video: Video, *, optimistic: bool
-) -> _Judged | None:
+def _judge_or_skip(asked: SearchQuery, top: int, video: Video, **how: bool) -> _Judged | None:
     with skipping_on_error(video.folder):
-        return _judge(asked, video, top, optimistic=optimistic)
+        return _judge(asked, video, top, **how)
     return None
 
 
-def _judge(asked: SearchQuery, video: Video, top: int, *, optimistic: bool) -> _Judged:
-    tracks, looks = referred_tracks(video.described), Index(video.folder).looks(video.described)
+class _Glance(Looks):
+    """It embeds no new picture, and notes whether it was asked to."""
+
+    has_skipped = False
+
+    def every_view(self, tracks: Array, closely: Array) -> tuple[Array, Array]:
+        self.has_skipped = True
+        return super().every_view(tracks, closely[:0])
+
+
+def _judge(
+    asked: SearchQuery, video: Video, top: int, *, optimistic: bool, glance: bool = False
+) -> _Judged:
+    tracks = referred_tracks(video.described)
+    first = looks = Index(video.folder).looks(video.described, _Glance if glance else Looks)
     site, guidance = site_of(tracks, video.site), Guidance(tracks, asked.taught, asked.given)
     queries = {text: asked.read(site, text) for text in guidance.to_judge(asked.sentence)}
     inquiry = Inquiry(
@@ -187,19 +209,19 @@ def _judge(asked: SearchQuery, video: Video, top: int, *, optimistic: bool) -> _
         judged[asked.sentence] = Judged(*guidance.corrected(asked.sentence, looks, judged)[:2])
     decided, (logits, reading) = {*guidance.decided(asked.sentence)}, judged[asked.sentence]
     scene = inquiry.leaves.scene if looks is inquiry.leaves.looks else Leaves(looks).scene
-    logits, unverified = logits.astype(np.float32), unverified - decided
+    logits, spare = logits.astype(np.float32), len(unverified - decided)
+    if getattr(first, "has_skipped", False):
+        unverified = set(scene.description.track_ids.tolist())
     logits[~video.in_period(*scene.times)] = -SURE
     logits = smooth_logits(scene.windows, logits)
     best, ids = scene.best(logits), scene.description.track_ids
-    rows = np.argsort(-best, kind="stable")[: (best > 0).sum()][
-        : top + len(unverified) if top else None
-    ]
+    rows = np.argsort(-best, kind="stable")[: (best > 0).sum()][: top + spare if top else None]
     kept = np.flatnonzero(np.isin(scene.owners, rows))
     table = scene.description.window_table
     times = np.column_stack([table[name].to_numpy()[kept] for name in ("from", "to")])
     scores = dict(zip(ids[rows].tolist(), best[rows].tolist(), strict=True))
     said, own = (video, reading["text"], reading["unjudged"]), (scene.windows[kept], logits[kept])
-    return _Judged(*said, scores, *own, times, scene.step, unverified, decided)
+    return _Judged(*said, scores, *own, times, scene.step, unverified - decided, decided)
 
 
 def _rows(sentence: str, judged: _Judged, ids: list[int]) -> Iterator[dict[str, Any]]:
