@@ -40,6 +40,7 @@ SENTENCES = {
     "colour": "a red car",
     "motion": "people walking to the left",
     "dress": "a woman in black",
+    "action": "a person talking on the phone",
 }
 _NOISE = 0.25
 """The length of what is added to a unit embedding."""
@@ -116,12 +117,15 @@ def main(videos: int, runs: list[Path]) -> dict[str, dict[str, float]]:
         for key, sentence in SENTENCES.items():
             command = f"search runs -q {sentence.replace(' ', '_')}"
             seconds, megabytes = measure(f"{command} -o best.parquet", folder)
+            figures[key] = {"seconds": seconds, "megabytes": round(megabytes)}
+            if key == "action":  # Reviewing every video would take ten minutes.
+                continue
             every, _ = measure(f"{command} --top 0 -o all.parquet", folder)
             best, true = (pq.read_table(folder / f"{n}.parquet") for n in ("best", "all"))
             # Ties at the hundredth place are as good as each other.
             least = true["relevance"][:100][-1].as_py()
             found = int((best["relevance"].to_numpy() >= least).sum())
-            figures[key] = {"seconds": seconds, "megabytes": round(megabytes), "every": every}
+            figures[key]["every"] = every
             figures[key]["found"] = round(100 * found / min(len(true), 100))
     return figures
 

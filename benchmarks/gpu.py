@@ -11,10 +11,12 @@ import numpy as np
 import pyarrow as pa
 from pycocotools.mask import iou
 
-from benchmarks.speed import ASK, SECOND_HALF, hota, timed
+from benchmarks.cores import looped
+from benchmarks.speed import ASK, PEOPLE, SECOND_HALF, hota, timed
 from schemas.artifact import Artifact
 from stages.datasets.scoring import pool, score
 from stages.description.answers import answers_to
+from stages.media import open_video
 from stages.models.device import device
 
 _PEOPLE = ("-q", "people in black", "-q", "people walking to the left", "--no-render")
@@ -72,11 +74,14 @@ def main(data: Path, output: Path) -> None:
         figures = {
             "cars": run(cars, *ASK, output=scratch / "cars"),
             "people": run(people, *_PEOPLE, output=scratch / "people"),
+            "long": run(looped(people, 10, scratch / "long.mp4"), *PEOPLE, output=scratch / "long"),
             "every": run(people, *_PEOPLE, "--key-interval", 0, output=scratch / "every"),
             "segment": segment(
                 scratch / "cpu/cars/car-detection/detections.parquet", scratch / "masks.parquet"
             ),
         }
+        playing = 10 * len(open_video(people).numbers) / open_video(people).source.rate
+        figures["long"]["ratio"] = playing / figures["long"]["gpu"]
         for name in ("people", "every"):
             figures[name] |= accuracy(data, scratch / name)
     output.write_text(json.dumps(figures, indent=1))

@@ -63,9 +63,7 @@ def switches(data: Path, scratch: Path) -> Figures:
     offs = {
         "sleep": patch.object(MotionGate, "needs_detector", lambda *_: True),
         "regions": patch.object(RegionChooser, "_around", lambda self, *_: self._whole),
-        "ahead": patch.object(
-            key_frames, "in_threads", lambda function, items, **_: map(function, items)
-        ),
+        "ahead": patch.object(key_frames, "ahead", lambda items, _: (each for each in items)),
     }
     for name, off in offs.items():
         with off:

@@ -1,4 +1,4 @@
-"""All of `rmot run` against its yardsticks: python -m benchmarks.speed DATA OUTPUT.json."""
+"""All of `rmot run` against the clock: python -m benchmarks.speed DATA OUTPUT.json."""
 
 import json
 import os
@@ -8,11 +8,11 @@ import time
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchmarks import plain_script
 from benchmarks.bench import RMOT
 from benchmarks.data import locate
 from benchmarks.still_camera import write_still_camera
@@ -21,11 +21,10 @@ from stages.datasets import open_dataset
 from stages.datasets.rules import counted
 from stages.datasets.scoring import pool, score
 from stages.fetching import fetch_models
-from stages.media import open_video
 
 FIRST_HALF, SECOND_HALF = range(263), range(263, 525)
 ASK = ("-q", "the red car", "-q", "white cars", "-q", "a person on a bicycle")
-_PEOPLE = ("-q", "people in black")
+PEOPLE = ("-q", "people in black")
 _COLOURS = ("red", "white", "black", "silver", "blue")
 _KINDS = ("car", "truck", "van", "vehicle")
 _DOINGS = ("on the left", "on the right", "moving up", "that is parked", "turning left")
@@ -50,28 +49,12 @@ def hota(data: Path, tracks: pa.Table, part: range) -> float:
     return pool([score(truth, tracks, hota_only=True)])["HOTA"]
 
 
-def against_the_script(data: Path, scratch: Path, cache: Path) -> dict[str, dict[str, float]]:
-    clip = data / "clips/MOT17-09.mp4"
-    video, ask = open_video(clip), ("run", clip, *_PEOPLE, "--no-render")
-    ours = timed(*ask, "-o", scratch)
-    theirs = plain_script.seconds_per_frame(video, samples=6) * len(video.numbers)
-    timed(*ask, "-o", scratch, "--start", SECOND_HALF.start / video.source.rate - 0.001)
-    tracks = Artifact.open(scratch / "MOT17-09/tracks.parquet").read()
-    # The script gets the best of three thresholds, on the very frames that it is scored on.
-    scripts = (plain_script.tracks(video, SECOND_HALF, least, cache) for least in (0.5, 0.7, 0.9))
-    best = max(hota(data, table, SECOND_HALF) for table in scripts)
-    return {
-        "script": {"seconds": theirs, "ratio": 1.0, "HOTA": best},
-        "rmot": {"seconds": ours, "ratio": theirs / ours, "HOTA": hota(data, tracks, SECOND_HALF)},
-    }
-
-
 def against_the_clock(data: Path, scratch: Path) -> dict[str, dict[str, float]]:
     """First runs, with pictures."""
     cars = data / "clips/car-detection.mp4"
     runs = {
         "cars": (cars, ASK),
-        "people": (data / "clips/MOT17-09.mp4", _PEOPLE),
+        "people": (data / "clips/MOT17-09.mp4", PEOPLE),
         "still": (write_still_camera(cars, scratch / "still.mp4"), ("-q", "the white car")),
     }
     figures = {}
@@ -84,9 +67,10 @@ def against_the_clock(data: Path, scratch: Path) -> dict[str, dict[str, float]]:
 
 
 def further_sentences(data: Path, scratch: Path) -> dict[str, dict[str, float]]:
-    """About the car park, which has been run in `scratch`."""
+    """About the car park and the crowd, which have been run in `scratch`."""
     run = ("run", data / "clips/car-detection.mp4", "-o", scratch)
     refer = ("refer", scratch / "car-detection/described.parquet", "-o", scratch / "new.parquet")
+    crowd = ("refer", scratch / "MOT17-09/described.parquet", "-o", scratch / "crowd.parquet")
     mixes = [" ".join(words) for words in product(_COLOURS, _KINDS, _DOINGS)]
     details = [" ".join(words) for words in product(_STATES, _PARTS)]
 
@@ -98,11 +82,21 @@ def further_sentences(data: Path, scratch: Path) -> dict[str, dict[str, float]]:
         "run_new": timed(*run, "-q", "a silver car going down"),
         "one": timed(*refer, "-q", "the black car on the left"),
         "unseen": timed(*refer, "-q", "the car with a sunroof"),
+        "action": timed(*crowd, "-q", "a man scratching his chin"),
         "hundred_some_unseen": hundred("a", mixes),
         "hundred": hundred("the", mixes),
         "hundred_unseen": hundred("the car with a", details),
     }
     return {name: {"seconds": value} for name, value in seconds.items()}
+
+
+def masks(data: Path, scratch: Path) -> dict[str, dict[str, float]]:
+    """CPU seconds, on one thread, for every car of 11 s of a motorway."""
+    timed("run", data / "everyday/motorway.mp4", "-q", "cars", "--no-render", "-o", scratch)
+    before = os.times()
+    with patch.dict(os.environ, OMP_NUM_THREADS="1"):
+        timed("segment", scratch / "motorway/scores.parquet", "-o", scratch / "masks.parquet")
+    return {"masks": {"seconds": sum(os.times()[2:4]) - sum(before[2:4])}}
 
 
 def main(data: Path, output: Path) -> None:
@@ -112,8 +106,7 @@ def main(data: Path, output: Path) -> None:
         timed("run", data / "clips/highway.mp4", *ASK, "--end", 1, "-o", warm)
         fetch_models()
         figures = against_the_clock(data, Path(scratch))
-        figures |= further_sentences(data, Path(scratch))
-        figures |= against_the_script(data, Path(scratch, "script"), output.parent)
+        figures |= further_sentences(data, Path(scratch)) | masks(data, Path(scratch))
     output.write_text(json.dumps(figures, indent=1))
 
 

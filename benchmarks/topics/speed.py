@@ -1,4 +1,4 @@
-"""Timings, which need an idle machine. `runtimes` needs the `bench` extra and a C++ compiler."""
+"""Timings, which need an idle machine. `peer` needs the `bench` extra."""
 
 from functools import partial
 
@@ -21,5 +21,6 @@ def search(bench: Bench) -> Figures:
 
 
 ROWS = {"search": search} | {
-    name: partial(timed, name) for name in ("speed", "reads", "shortcuts", "scale", "runtimes")
+    name: partial(timed, name)
+    for name in ("peer", "speed", "cores", "reads", "shortcuts", "scale", "runtimes")
 }
