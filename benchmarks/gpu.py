@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from pycocotools.mask import iou
 
-from benchmarks.cores import looped
+from benchmarks.scale import repeat_clip
 from benchmarks.speed import ASK, PEOPLE, SECOND_HALF, hota, timed
 from schemas.artifact import Artifact
 from stages.datasets.scoring import pool, score
@@ -71,10 +71,11 @@ def main(data: Path, output: Path) -> None:
         # Download and convert the models, which happens once on a machine.
         run(cars, *ASK, "--start", 6, "--end", 7, output=scratch / "warm")
         segment(scratch / "cpu/warm/car-detection/detections.parquet", scratch / "warm.parquet")
+        repeat_clip(people, 10, scratch)
         figures = {
             "cars": run(cars, *ASK, output=scratch / "cars"),
             "people": run(people, *_PEOPLE, output=scratch / "people"),
-            "long": run(looped(people, 10, scratch / "long.mp4"), *PEOPLE, output=scratch / "long"),
+            "long": run(scratch / "video.mp4", *PEOPLE, output=scratch / "long"),
             "every": run(people, *_PEOPLE, "--key-interval", 0, output=scratch / "every"),
             "segment": segment(
                 scratch / "cpu/cars/car-detection/detections.parquet", scratch / "masks.parquet"
