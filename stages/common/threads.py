@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from threading import Event, Semaphore, Thread
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -68,6 +68,22 @@ def shared_by(count: int) -> Iterator[None]:
 
 
 @contextmanager
+def blas_alone() -> Iterator[None]:
+    """Keep NumPy's products to the thread that asks. On small matrices, BLAS's own threads only
+    spin, and their number changes the last digits of a sum."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Found once: listing the libraries can deadlock with an import in another thread."""
+    import numpy  # noqa: F401
+
+    return ThreadpoolController()
+
+
+@contextmanager
 def opencv_alone() -> Iterator[None]:
     """Keep OpenCV to the thread that calls it. On busy cores, its own threads only spin."""
     import cv2
@@ -114,8 +130,7 @@ def chained(
         most: The most items that a stream may make before they are wanted.
     """
     started, running, is_stopped = deque[_Stream](), Semaphore(threads), Event()
-    # Beside several threads that multiply small matrices, BLAS's own threads only spin.
-    with threadpool_limits(1, "blas") if threads > 1 else nullcontext():
+    with blas_alone() if threads > 1 else nullcontext():
         try:
             for stream in streams:
                 started.append(_Stream(stream, running, most, is_stopped))

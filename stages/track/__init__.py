@@ -11,6 +11,7 @@ from schemas.errors import UsageError
 from schemas.hashing import hash_file
 from schemas.job import Job
 from schemas.provenance import ModelRef
+from stages.common.threads import blas_alone
 from stages.description.naming import is_named_by_looks, name_tracks, naming_models
 from stages.intervals.site_rules import rules_of, with_site_rules
 from stages.models.embedder import embedding_space
@@ -40,6 +41,7 @@ _OFFLINE, _BY_LOOKS = ("offline", "lasting"), ("neuralsort", "deepsort", "lastin
 """The trackers that use the shipped offline weights, and those that compare looks by default."""
 
 
+@blas_alone()
 def track(boxes: Path, output: Path, settings: TrackSettings = TrackSettings()) -> Path:
     """Link detections, masks or lifted boxes into tracks, each with one label.
 
