@@ -50,6 +50,11 @@ def with_neighbours(
     yield *after, (before[0], now[0])
 
 
+def may_have_drops(small: Array, earlier: Array) -> bool:
+    """A quick test that needs no other frame to be scaled. Drops were not there earlier."""
+    return bool(np.count_nonzero(cv2.subtract(small, earlier) > _SPIKE) >= _FEWEST * _SMALLEST)
+
+
 def find_drops(small: Array, neighbours: Neighbours) -> Array | None:
     """A mask of the drops in a frame's `small` image. None if it does not rain."""
     size = small.shape[1::-1]

@@ -9,7 +9,7 @@ import numpy as np
 from stages.common.boxes import Array, areas
 from stages.common.threads import lazy
 from stages.description.stripes import stripes
-from stages.detect.rain import Neighbours, find_drops, without_drops
+from stages.detect.rain import Neighbours, find_drops, may_have_drops, without_drops
 from stages.media import Frame
 from stages.models.detectors import Predictions, Size, fit_within
 
@@ -90,20 +90,24 @@ class Span:
 def spans(frames: Iterable[tuple[Frame, float, Neighbours | None]], stride: int) -> Iterator[Span]:
     """Cut frames, each with the camera's shift, into runs that end on a key frame."""
     held, shifts, beat = list[SpanFrame](), list[float](), -1
+    before: SpanFrame | None = None
     for frame, shift, neighbours in frames:
         is_panning = shift > _PAN * max(frame.size)
         held.append(SpanFrame(frame, neighbours=None if is_panning else neighbours))
         shifts.append(shift)
         if frame.number // stride != beat:
-            yield _span(held, beat < 0 or _is_fixed(shifts, frame.size))
-            held, shifts, beat = [], [], frame.number // stride
+            yield _span(held, beat < 0 or _is_fixed(shifts, frame.size), before)
+            before, held, shifts, beat = held[-1], [], [], frame.number // stride
     if held:
-        yield _span(held, _is_fixed(shifts, held[0].frame.size))
+        yield _span(held, _is_fixed(shifts, held[0].frame.size), before)
 
 
-def _span(frames: list[SpanFrame], fixed: bool) -> Span:
-    """Rain is looked for between key frames only if it is in the key frame."""
+def _span(frames: list[SpanFrame], fixed: bool, before: SpanFrame | None) -> Span:
+    """Rain is looked for between key frames only if it is in the key frame, and there only if
+    something has brightened since the key frame `before`."""
     *between, key = frames
+    if before and not may_have_drops(key._as_filmed, before._as_filmed):
+        key.neighbours = None
     for seen in between if key.dry is key.frame else ():
         seen.neighbours = None
     return Span(frames, fixed)
