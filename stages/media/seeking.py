@@ -21,7 +21,7 @@ _BY_BYTE = Flags.ts_discont | Flags.no_timestamps
 _RUN_UP = 2**16
 """Bytes to seek before a key frame, since the first packet after a seek may be partial."""
 _MOST_THREADS = 16
-"""FFmpeg's own limit, when it chooses."""
+"""FFmpeg's own limit, when it chooses. A core is left for whoever takes the frames."""
 
 
 def pictures(
@@ -89,7 +89,7 @@ class _Decoder:
         self._stack.callback(lambda: self._decoded.close())  # It holds frames, and `self`.
         self._stream = self._container.streams.video[self._index.stream]
         self._stream.thread_type = "AUTO" if self._index.frame_threads else "SLICE"
-        self._stream.thread_count = min(cores(), _MOST_THREADS)
+        self._stream.thread_count = min(max(cores() - 1, 1), _MOST_THREADS)
         return enumerate(demux(self._container, self._stream))
 
     def _numbered(self) -> Generator[tuple[int, av.VideoFrame]]:
