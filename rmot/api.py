@@ -3,6 +3,7 @@
 The docstring of each names the settings class that documents its keywords.
 """
 
+import os
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,7 +23,7 @@ __all__ = [
     "calibrate", "correct", "count", "describe", "detect", "evaluate", "events", "export",
     "follow", "forget", "import_boxes", "inventory", "lift", "measure", "open", "refer",
     "render", "review", "run", "search", "segment", "site", "track", "train_kalman", "train_refer",
-    "train_refit", "train_scores",
+    "train_refit", "train_scores", "watch",
 ]  # fmt: skip
 
 
@@ -38,23 +39,11 @@ def run(videos: Paths, queries: Any = (), out: PathLike = "runs", **keywords: An
             `three_d=True`, those of `lift`; those of `RunSettings`; and `workers` and `ray`.
     """
     from rmot.results import Runs
-    from stages import batch, detect, lift, refer, track
+    from stages import batch
 
     with overridden(keywords):
         workers = {"count": keywords.pop("workers", None), "ray": keywords.pop("ray", None)}
-        own = {"site": keywords.pop("site", None), "embedder": keywords.pop("embedder", None)}
-        for name, kind in (("detect", detect.DetectSettings), ("track", track.TrackSettings)):
-            own[name] = settings_of(kind, taken(kind, keywords))
-        asking = {"queries": queries, "model": keywords.pop("referrer", None)}
-        own["refer"] = settings_of(
-            refer.ReferSettings, asking | taken(refer.ReferSettings, keywords)
-        )
-        geometry = taken(lift.LiftSettings, keywords)
-        if keywords.pop("three_d", False):
-            own["lift"] = settings_of(lift.LiftSettings, geometry)
-        elif stray := [name for name, value in geometry.items() if value is not None]:
-            raise UsageError(f"--{stray[0]} is for 3D. Add --3d, or in Python three_d=True.")
-        settings = settings_of(batch.RunSettings, own | keywords)
+        settings = _run_settings(queries, keywords)
         done = batch.run_all(
             paths(videos), Path(out), settings, settings_of(batch.Workers, workers)
         )
@@ -62,6 +51,38 @@ def run(videos: Paths, queries: Any = (), out: PathLike = "runs", **keywords: An
     if len(runs.failed) == len(done):
         raise RmotError(runs.failure)
     return runs
+
+
+def _run_settings(queries: Any, keywords: dict[str, Any]) -> Any:
+    from stages import batch, detect, lift, refer, track
+
+    own = {"site": keywords.pop("site", None), "embedder": keywords.pop("embedder", None)}
+    for name, kind in (("detect", detect.DetectSettings), ("track", track.TrackSettings)):
+        own[name] = settings_of(kind, taken(kind, keywords))
+    asking = {"queries": queries, "model": keywords.pop("referrer", None)}
+    own["refer"] = settings_of(refer.ReferSettings, asking | taken(refer.ReferSettings, keywords))
+    geometry = taken(lift.LiftSettings, keywords)
+    if keywords.pop("three_d", False):
+        own["lift"] = settings_of(lift.LiftSettings, geometry)
+    elif stray := [name for name, value in geometry.items() if value is not None]:
+        raise UsageError(f"--{stray[0]} is for 3D. Add --3d, or in Python three_d=True.")
+    return settings_of(batch.RunSettings, own | keywords)
+
+
+def watch(sources: Paths, queries: Any = (), out: PathLike = "runs", **keywords: Any) -> "Runs":
+    """Keep asking sentences of folders that grow, or of RTSP cameras, and alert on each match.
+
+    The keywords are those of `run`, and of `stages.watch.WatchSettings`.
+    """
+    from rmot.results import Runs
+    from stages.watch import WatchSettings, watch
+
+    given = [sources] if isinstance(sources, str | os.PathLike) else sources
+    with overridden(keywords):
+        own = taken(WatchSettings, keywords)
+        settings = settings_of(WatchSettings, own | {"run": _run_settings(queries, keywords)})
+        watch([os.fspath(each) for each in given], Path(out), settings)
+    return Runs(Path(out))
 
 
 def open(runs: PathLike) -> "Runs":

@@ -114,6 +114,10 @@ def _parsed(name: str, text: str, options: tuple[Any, ...]) -> Any:
     """Text in an option's own notation; None if this setting has none."""
     if name in _TIMES and float in options:
         return seconds(_TIMES[name], text)
+    if name == "disk":
+        if not (size := re.fullmatch(r"(\d+\.?\d*) ?([kmgt]?)(i?)b?", text.strip().lower())):
+            raise UsageError(f"--disk is {text}. Give a size like 500MB or 20GB.")
+        return int(float(size[1]) * (1024 if size[3] else 1000) ** " kmgt".index(size[2] or " "))
     if name == "classes":
         return tuple(filter(None, map(str.strip, text.split(","))))
     if name == "lines[]":

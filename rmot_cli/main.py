@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rmot_cli.commands import asking, cache, correcting, count, evaluate, show, stages, train
+from rmot_cli.commands import asking, cache, correcting, count, evaluate, show, stages, train, watch
 from rmot_cli.terminal import MessageHandler, bar, say
 from schemas.errors import UsageError, explain
 from stages.common.progress import log, show_progress_on
@@ -17,7 +17,7 @@ for command in (
     *(asking.run, stages.detect, stages.segment, stages.lift, stages.track, stages.describe),
     *(asking.refer, stages.calibrate, evaluate.evaluate, stages.import_, stages.export),
     *(stages.render, stages.site, stages.events, count.count, count.measure),
-    *(asking.search, show.show),
+    *(watch.watch, asking.search, show.show),
     *(correcting.review, correcting.correct, correcting.follow, asking.forget, cache.cache),
 ):
     app.command(command.__name__.rstrip("_"))(command)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from schemas.tables import BOX
 from stages.cameras import Camera, Part
-from stages.common.boxes import Array
+from stages.common.boxes import Array, groups
 from stages.intervals.joining import End, Track, join_tracks
 from stages.intervals.journey import COLUMNS, Journey, journey_rows, journeys
 from stages.intervals.riders import Rides
@@ -38,6 +38,12 @@ def joined_journeys(camera: Camera) -> Iterator[tuple[list[int], Journey]]:
     """The track ids and the path of each object in one video. A rider is an object too."""
     for thing in _objects(camera, fold_riders=False):
         yield [track.track_id for track in thing.tracks], thing.journey
+
+
+def joined_tracks(camera: Camera) -> list[list[Track]]:
+    """The tracks of each object. A rider is an object too."""
+    tracks = [t for n in range(len(camera.parts)) for t in _tracks(camera, n)]
+    return [[tracks[n] for n in own] for own in groups(join_tracks(camera, tracks)).values()]
 
 
 def _objects(camera: Camera, fold_riders: bool) -> Iterator[Object]:
