@@ -1,7 +1,8 @@
-"""How soon `watch` alerts, and its memory: python -m benchmarks.watching ROW CLIP WORK OUTPUT.json.
+"""How soon `watch` alerts, and its memory: python -m benchmarks.watching ROW DATA WORK OUTPUT.json.
 
-CLIP is car-detection.mp4, enlarged to 720p with a key frame every second. Its first white car is the
-event, and the second before that is the quiet scene. ROW is a number of cameras, or `day`.
+ROW is a number of cameras, or `day`: DATA is then car-detection.mp4. Its first white car is the
+event, and the second before that is the quiet scene. For `sentences`, DATA is the working clips.
+Every file is encoded anew, with a key frame each second.
 """
 
 import json
@@ -11,9 +12,11 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from fractions import Fraction
+from functools import partial
 from itertools import chain, cycle, islice, repeat
 from pathlib import Path
 from threading import Event
@@ -26,8 +29,12 @@ import rmot
 from benchmarks.bench import RMOT
 from benchmarks.rtsp import Camera, Server, end_to_end
 from stages.media import open_video
+from stages.refer import ReferSettings
+from stages.site import Site
+from stages.watch import segment_for
 from stages.watch.recorder import Recorder
 
+SECURITY = "mugging", "office", "porch", "tailgate", "till"
 SENTENCE, ENTERS, EVENTS, APART = "a white car", 0.6, 6, 17.3
 """The car appears so many seconds into the event. So many events are played, so far apart."""
 
@@ -35,6 +42,7 @@ SENTENCE, ENTERS, EVENTS, APART = "a white car", 0.6, 6, 17.3
 def encode(
     clip: Path, path: Path, frames: Sequence[int], size: tuple[int, int], fps: float
 ) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w") as container:
         options = {"preset": "veryfast", "g": str(max(round(fps), 2)), "sc_threshold": "0"}
         stream = container.add_stream("libx264", Fraction(fps), options | {"bf": "0"})
@@ -90,40 +98,75 @@ def latency(clip: Path, work: Path, count: int) -> dict[str, float]:
     return figures | {"median": float(np.median(delays)), "worst": max(delays)}
 
 
-def day(clip: Path, work: Path) -> dict[str, float]:
-    """24 hours with an event in each, fed as fast as it goes: 320×180, at a frame every 2 s."""
-    quiet = encode(clip, work / "quiet.mp4", [50] * 30, (320, 180), 0.5)
-    event = encode(clip, work / "event.mp4", [*range(50, 122, 6)] + [50] * 18, (320, 180), 0.5)
-    files = islice(cycle(chain([event], repeat(quiet, 59))), 24 * 60 + 1)
-    memory, disk, stop, clock = {}, [], Event(), [1.8e9]
+def replay(
+    files: Iterator[Path], sentences: list[str], runs: Path, each: Callable, **options
+) -> None:
+    """Watch some files as if they were a camera's stream, as fast as it goes."""
+    stop, clock, first = Event(), [1.8e9], next(files)
 
-    def packets(recorder: Recorder):
-        for packet in end_to_end(files):
+    def packets(recorder: Recorder) -> Iterator[av.Packet]:
+        for packet in end_to_end(chain([first], files)):
             while recorder.finished:
                 time.sleep(0.01)
             clock[0] = 1.8e9 + (seconds := float(packet.dts * packet.time_base))
-            if (hour := int(seconds // 3600)) not in memory:
-                memory[hour] = resident_megabytes("self")
-                disk.append(sum(f.stat().st_size for f in (work / "runs").rglob("*") if f.exists()))
+            each(seconds)
             yield packet
 
     def run(recorder: Recorder) -> None:
         try:
-            with av.open(quiet) as first:
-                recorder.record(first.streams.video[0], packets(recorder), lambda: clock[0])
+            with av.open(first) as container:
+                recorder.record(container.streams.video[0], packets(recorder), lambda: clock[0])
+            while recorder.finished:
+                time.sleep(0.01)
         finally:
             stop.set()
 
     with patch.object(Recorder, "run", run):
-        rmot.watch("yard=rtsp://127.0.0.1/", SENTENCE, work / "runs", disk="50MB", stop=stop)
+        rmot.watch("yard=rtsp://127.0.0.1/", sentences, runs, stop=stop, **options)
+
+
+def day(clip: Path, work: Path) -> dict[str, float]:
+    """24 hours with an event in each: 320×180, at 4 frames a second."""
+    quiet = encode(clip, work / "quiet.mp4", [50] * 240, (320, 180), 4)
+    event = encode(clip, work / "event.mp4", [*range(50, 122, 3)] + [50] * 216, (320, 180), 4)
+    files = islice(cycle(chain([event], repeat(quiet, 59))), 24 * 60 + 1)
+    memory, disk = {}, []
+
+    def sample(seconds: float) -> None:
+        if (hour := int(seconds // 3600)) not in memory:
+            memory[hour] = resident_megabytes("self")
+            disk.append(sum(f.stat().st_size for f in (work / "runs").rglob("*") if f.exists()))
+
+    replay(files, [SENTENCE], work / "runs", sample, disk="50MB")
     figures = {f"hour_{hour}": round(memory[hour]) for hour in (2, 12, 24)}
     return figures | {"alerts": len(lines(work / "runs/alerts.jsonl")), "disk": max(disk) / 1e6}
 
 
+def sentences(clips: Path, work: Path) -> dict[str, dict[str, int]]:
+    """The security clips' sentences about a moment: of each whole clip, and of it as a stream."""
+    found = {"whole": Counter[str](), "stream": Counter[str]()}
+    for name in SECURITY:
+        video, labels = open_video(clips / f"{name}.mp4"), (clips / f"{name}.json").read_bytes()
+        true = {
+            s["text"]: len(s["yes"]) for s in json.loads(labels)["sentences"] if not s["either"]
+        }
+        asked = [text for text in true if segment_for(ReferSettings((text,)), Site()) == 2]
+        arguments = video.numbers.tolist(), video.size, round(video.source.rate)
+        file = encode(clips / f"{name}.mp4", work / f"in/{name}/{name}.mp4", *arguments)
+        rmot.watch(file.parent, asked, work / f"runs/whole/{name}", once=True)
+        replay(iter([file]), asked, work / f"runs/stream/{name}", float)
+        for way, counts in found.items():
+            told = Counter(a["sentence"] for a in lines(work / f"runs/{way}/{name}/alerts.jsonl"))
+            for text in asked:
+                kind = "true" if true[text] else "absent"
+                counts.update({kind: 1, f"{kind}_told": bool(told[text])})
+                counts["extra"] += max(told[text] - true[text], 0) if true[text] else 0
+    return found
+
+
 if __name__ == "__main__":
-    row, (clip, work, output) = sys.argv[1], map(Path, sys.argv[2:])
+    row, (data, work, output) = sys.argv[1], map(Path, sys.argv[2:])
     shutil.rmtree(work / "runs", ignore_errors=True)
     work.mkdir(parents=True, exist_ok=True)
-    output.write_text(
-        json.dumps(day(clip, work) if row == "day" else latency(clip, work, int(row)))
-    )
+    measure = {"day": day, "sentences": sentences}.get(row) or partial(latency, count=int(row))
+    output.write_text(json.dumps(measure(data, work)))

@@ -133,7 +133,9 @@ def test_an_example_runs(language, text, request, rmot, tmp_path, monkeypatch):
     assert all(Path(name).exists() for name in re.findall(r" -o (\S+)", text))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", [*PAGES, *sorted(ROOT.glob("docs/jobs/*.md"))], ids=lambda page: page.stem
+)
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / name if name else page

@@ -1,4 +1,4 @@
-"""What users hand over: blurred footage, alerts, surveys and measurements."""
+"""What users hand over: blurred footage, surveys and measurements."""
 
 from pathlib import Path
 

@@ -13,6 +13,7 @@ from threading import Event, Thread
 from typing import Any, TypeAlias
 
 import av
+import cv2
 import numpy as np
 from av.video.stream import VideoStream
 
@@ -180,7 +181,10 @@ class _Motion:
         self._last = after = self._grey(second)
         if not (before.size and after.size):
             return True
-        changed = abs(after - before - np.median(after - before)) > _LEVELS
+        # Neither a change of exposure counts, nor a shake of the camera by one cell.
+        after, changed = after - np.median(after - before), np.zeros(_GRID[::-1], bool)
+        for a, b in ((before, after), (after, before)):
+            changed |= abs(b - b.clip(cv2.erode(a, None), cv2.dilate(a, None))) > _LEVELS
         moved = (changed & (self._changing < _RESTLESS)).sum() >= _CELLS
         self._changing += _LEARNING * (changed - self._changing)
         return bool(moved)
