@@ -106,7 +106,7 @@ def replay(
 
     def packets(recorder: Recorder) -> Iterator[av.Packet]:
         for packet in end_to_end(chain([first], files)):
-            while recorder.finished:
+            while recorder.finished or recorder.quiet:
                 time.sleep(0.01)
             clock[0] = 1.8e9 + (seconds := float(packet.dts * packet.time_base))
             each(seconds)
@@ -116,7 +116,7 @@ def replay(
         try:
             with av.open(first) as container:
                 recorder.record(container.streams.video[0], packets(recorder), lambda: clock[0])
-            while recorder.finished:
+            while recorder.finished or recorder.quiet:
                 time.sleep(0.01)
         finally:
             stop.set()

@@ -43,17 +43,23 @@ def match_id(video: Source, sentence: str, track: int) -> str:
 
 
 def sort_matches(
-    folder: Path, answers: Sequence[Answer], earlier: Sequence[Path], is_told: Callable[[str], bool]
+    folder: Path,
+    answers: Sequence[Answer],
+    earlier: Sequence[Path],
+    is_told: Callable[[str], bool],
+    skips_quiet: bool,
 ) -> tuple[list[Match], list[str]]:
     """The new matches in a video's folder, in order of time; and the ids that need no alert.
 
     Those are of objects that had an alert in one of the `earlier` folders. They have an id for each
     sentence, matched here or not, so that an object is still known in the video after this one.
+
+    Args:
+        skips_quiet: Whether the video before this one is still to come, and nothing moves in it.
     """
     own, sentences = _part(folder), [str(answer.sentence) for answer in answers]
-    camera, here = _camera(
-        own, earlier if own.artifact.rows or any(a.rows for a in answers) else ()
-    )
+    is_empty = not (own.artifact.rows or any(answer.rows for answer in answers))
+    camera, here = _camera(own, () if is_empty else earlier, skips_quiet)
     videos, old = [part.artifact.source for part in camera.parts], list[str]()
     objects = joined_tracks(camera) if len(videos) > 1 else []
     for sentence, answer in zip(sentences, answers, strict=True):
@@ -81,7 +87,7 @@ def _part(folder: Path) -> Part:
     return Part.of(with_second_looks(tracks), site, clock_of(tracks, site))
 
 
-def _camera(own: Part, earlier: Sequence[Path]) -> tuple[Camera, int]:
+def _camera(own: Part, earlier: Sequence[Path], skips_quiet: bool) -> tuple[Camera, int]:
     """A video among its neighbours in time, and its place among them."""
     parts = [own]
     for folder in earlier:
@@ -94,6 +100,9 @@ def _camera(own: Part, earlier: Sequence[Path]) -> tuple[Camera, int]:
     here = next((n for n, part in enumerate(placed) if part.artifact is own.artifact), None)
     if here is None:
         return Camera(None, [own], Site()), 0
+    if skips_quiet and here and not placed[here].follows:
+        end = placed[here - 1].offset + placed[here - 1].extent[1]
+        placed[here] = replace(placed[here], offset=end, follows=True)
     near = placed[(first := max(here - _NEIGHBOURS, 0)) : here + _NEIGHBOURS + 1]
     return Camera(None, near, Site()), here - first
 

@@ -43,7 +43,8 @@ class Budget:
             return
         query = f"SELECT is_alert, sum(bytes) {self._own} GROUP BY is_alert"
         kept = {0: 0, 1: 0} | dict(self._journal.run(query, *self._sources))
-        unseen = _bytes(video for each in self._recorders for video in each.finished.copy())
+        queues = [queue for each in self._recorders for queue in (each.quiet, each.finished)]
+        unseen = _bytes(video for queue in queues for video in queue.copy())
         # Room is left for the segment that each camera is recording.
         excess = sum(kept.values()) + unseen + self._largest * len(self._recorders) - self._limit
         # While the tables are being written, their records must stay.
@@ -53,7 +54,7 @@ class Budget:
                 size = self._delete_oldest(is_alert)
                 kept[is_alert], excess = kept[is_alert] - size, excess - size
         while is_free and excess > 0:
-            queue = max((source.finished for source in self._recorders), key=len, default=None)
+            queue = max(queues, key=len, default=None)
             if not queue or len(queue) == 1:
                 break
             excess -= _bytes([video := queue.popleft()])

@@ -26,6 +26,8 @@ class Folder:
         self.source = f"folder-{hash_value(str(root.resolve()))[:16]}"
         self.finished: deque[Path] = deque()
         """The videos that have stopped growing, and wait to be looked at."""
+        self.quiet: deque[Path] = deque()
+        """It stays empty: only a recorder knows that nothing moves in a video."""
         self.growing: dict[Path, tuple[str, float]] = {}
         """Each with its state, and since when it has had that."""
         self._first: set[Path] | None = None

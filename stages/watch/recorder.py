@@ -52,7 +52,9 @@ class Recorder(Thread):
         self.source, self.root, self._address = address.name, footage, address
         self._seconds, self._stopping, self._fault = seconds, Event(), ""
         self.finished: deque[Path] = deque()
-        """The segments that wait to be looked at."""
+        """The segments with motion that wait to be looked at."""
+        self.quiet: deque[Path] = deque()
+        """Those with none. They can wait longer."""
 
     def recover(self) -> list[Path]:
         """Every segment, oldest first, with the one that a kill left open."""
@@ -107,7 +109,7 @@ class Recorder(Thread):
                     log.info("%s is recording.", self.source)
                     self._fault = ""
                 if segment and moved and not is_busy and length >= self._seconds:
-                    self._finish(segment, origin)
+                    self._finish(segment, origin, is_busy)
                     segment = None
                 if not segment:
                     first = recent[0][0] if recent else group[0]
@@ -125,23 +127,23 @@ class Recorder(Thread):
                 # While some wait, a longer segment costs less than several, and is no later.
                 least = max(self._seconds, 0 if is_busy and not self.finished else QUIET_SEGMENT)
                 if length >= _NEARLY * least and recent[0][0] is not segment.first:
-                    self._finish(segment, origin)
+                    self._finish(segment, origin, is_busy)
                     segment = None
                 if following and now() - end - origin > _TIMEOUT:
                     raise RmotError("its clock has fallen behind this machine's")
         finally:
             if segment:
-                self._finish(segment, origin)
+                self._finish(segment, origin, is_busy)
 
     def _path_at(self, instant: float) -> Path:
         moment = datetime.fromtimestamp(instant, UTC)
         stamp = f"{moment:%Y%m%dT%H%M%S}.{moment.microsecond // 1000:03}Z"
         return self.root / self.source / f"{moment:%F}" / f"{self.source}_{stamp}.mp4"
 
-    def _finish(self, segment: "_Segment", origin: float) -> None:
+    def _finish(self, segment: "_Segment", origin: float, is_busy: bool) -> None:
         """It is named anew, since the stream's zero is known better by now."""
         segment.close(path := self._path_at(origin + _seconds(segment.first)))
-        self.finished.append(path)
+        (self.finished if is_busy else self.quiet).append(path)
 
 
 class _Segment:

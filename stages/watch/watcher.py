@@ -89,10 +89,15 @@ class Watcher:
         while not self._settings.stop.is_set():
             for folder in self._folders:
                 folder.scan(partial(self._is_new, folder), once)
-            # In turn, so that a busy camera does not starve the others.
-            for source in (waiting := [source for source in self._sources if source.finished]):
-                self._say_delay(source.finished[0])
-                self._attempt(source, source.finished.popleft())
+            # In turn, so that a busy camera starves no other. A quiet segment waits for a lull,
+            # or for the next one.
+            waiting = [(s, s.quiet if len(s.quiet) > 1 else s.finished) for s in self._sources]
+            waiting = [(source, queue) for source, queue in waiting if queue]
+            waiting = waiting or [(s, s.quiet) for s in self._sources if s.quiet][:1]
+            for source, queue in waiting:
+                if queue:  # The disk budget may have emptied it.
+                    self._say_delay(queue[0])
+                    self._attempt(source, queue.popleft())
                 self._budget.keep()
             if once and not any(folder.growing or folder.finished for folder in self._folders):
                 self._finish()
@@ -186,7 +191,8 @@ class Watcher:
             *(name, camera, key, _RECENT),
         )
         earlier = [self._runs / os.fsdecode(each) for (each,) in recent]
-        matches, old = sort_matches(folder, answers, earlier, self._is_told)
+        skips_quiet = bool(source.quiet) and source.quiet[0] < video
+        matches, old = sort_matches(folder, answers, earlier, self._is_told, skips_quiet)
         new, former = matches, self._former_selves(source, video)
         for _, old_folder in former:
             new = self._not_told_in(old_folder, new)
@@ -263,7 +269,10 @@ class Watcher:
         with suppress(OSError):
             late = time.time() - max(video.stat().st_mtime, self._began)
             if late > _BEHIND and time.time() > self._nagged + _NAG and not self._settings.once:
-                self._nagged, count = time.time(), sum(len(s.finished) for s in self._sources)
+                self._nagged, count = (
+                    time.time(),
+                    sum(len(s.finished) + len(s.quiet) for s in self._sources),
+                )
                 log.warning(
                     "Falling behind: %s has waited %.0f s, and %s videos wait in all.",
                     *(video.name, late, count),

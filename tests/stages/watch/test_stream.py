@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import time
+from collections import deque
 from pathlib import Path
 from threading import Event
 
@@ -28,13 +29,15 @@ from tests.stages.watch.test_folder import until
 NOON = 1_777_636_800
 
 
-def play(own, video, taken):
+def play(own, video, taken, keep_quiet=False):
     """Record a file as if it were live. `taken` is called until each finished segment has gone."""
     with av.open(video) as container:
         clock, zero = [0.0], next(container.demux(video=0)).dts
 
     def packets():
         for packet in filter(lambda packet: packet.size, container.demux(video=0)):
+            while own.quiet and not keep_quiet:
+                own.finished.append(own.quiet.popleft())
             while own.finished:
                 taken()
             clock[0] = NOON + float((packet.dts - zero) * packet.time_base)
@@ -55,7 +58,7 @@ def test_segments_are_short_while_something_moves_and_are_not_encoded_again(b_fr
     video = film(Path("a.mp4"), [None] * 155 + [*range(0, 400, 10)] + [None] * 45, bf=b_frames)
     own, segments = Recorder(Address("yard", ""), Path("footage"), 2), []
     play(own, video, lambda: segments.append(own.finished.popleft()))
-    segments += own.finished
+    segments += own.quiet
     starts = [round(float(each.stem[-7:-1])) for each in segments]
     assert starts == [0, 1, 9, 14, 16, 18, 20] and segments == own.recover()
     original = payloads(video)
@@ -70,14 +73,16 @@ def test_a_clock_in_the_picture_soon_counts_as_quiet(monkeypatch):
     video, lengths = write_video(Path("a.mp4"), images, 1, options={"g": "1"}), []
     own = Recorder(Address("yard", ""), Path("footage"), 2)
     play(own, video, lambda: lengths.append(len(payloads(own.finished.popleft()))))
-    assert max(lengths) == 3 and len(payloads(own.finished[0])) > 20
+    assert max(lengths) == 3 and len(payloads(own.quiet[0])) > 20
 
 
 @pytest.fixture
 def watched(squares, monkeypatch):
-    def watch(video, sentence, **keywords):
+    def watch(video, sentence, keep_quiet=False, **keywords):
         def run(own):
-            play(own, video, lambda: time.sleep(0.01))
+            if keep_quiet:  # The watcher sees that one waits, and never gets to take it.
+                own.quiet = type("Held", (deque,), {"popleft": lambda _: Path("none")})()
+            play(own, video, lambda: time.sleep(0.01), keep_quiet)
             until(lambda: not own.finished)
             stop.set()
 
@@ -98,6 +103,12 @@ def test_a_crossing_at_a_seam_is_one_alert_and_one_count(watched):
         {*runs.asked["sentence"].to_pylist()}
     )
     assert runs.count()["count"].to_pylist() == [1, 0]
+
+
+def test_what_stood_through_a_quiet_segment_that_still_waits_is_not_told_again(watched):
+    xs = [*range(5, 155, 10), *[150] * 135, *range(150, 300, 10)]
+    runs = watched(film(Path("a.mp4"), xs), "anything", keep_quiet=True)
+    assert len(runs.matches) == 2 and len(alerts()) == 1
 
 
 def test_the_oldest_go_to_keep_to_the_disk_budget(watched):
