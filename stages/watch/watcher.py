@@ -90,8 +90,8 @@ class Watcher:
             for folder in self._folders:
                 folder.scan(partial(self._is_new, folder), once)
             # In turn, so that a busy camera starves no other. A quiet segment waits for a lull,
-            # or for the next one.
-            waiting = [(s, s.quiet if len(s.quiet) > 1 else s.finished) for s in self._sources]
+            # or until two more have come.
+            waiting = [(s, s.quiet if len(s.quiet) > 2 else s.finished) for s in self._sources]
             waiting = [(source, queue) for source, queue in waiting if queue]
             waiting = waiting or [(s, s.quiet) for s in self._sources if s.quiet][:1]
             for source, queue in waiting:
