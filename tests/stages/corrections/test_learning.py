@@ -32,6 +32,16 @@ def test_fewer_answers_change_the_order_but_no_match():
     assert learned[1] < learned[0] < 0 < learned[3] < learned[2]
 
 
+def test_noes_elsewhere_leave_the_one_video_that_has_the_kind():
+    """Its matches look somewhat like what was refused, as motorbikes look like bicycles."""
+    refused = things(np.zeros(10), np.zeros(10, int))
+    learner = Learner(refused, np.zeros(10, bool), True)
+    embedding = unit(refused.embeddings[:1] + 0.9 * np.eye(768, dtype=np.float32)[[1]])
+    assert 0.7 < (embedding @ refused.embeddings[0]).item() < 0.8
+    assert learner.logits(Tracks(np.array([99]), np.array([2.0]), embedding)) > 0
+    assert learner.logits(things([2], [0])._replace(videos=np.array([99]))) < 0
+
+
 def test_no_likeness_overrules_what_boxes_settle():
     assert taught(40, about_looks=False).logits(things([-6, 6], [0, 1])).tolist() == [-6, 6]
 
