@@ -8,9 +8,10 @@ from stages.language.grammar.adjectives import (
     is_colour,
     known_adjective,
 )
-from stages.language.grammar.cursor import Cursor, is_known_verb
+from stages.language.grammar.cursor import Cursor, is_a, is_known_verb
 from stages.language.grammar.noun_phrases import peek
 from stages.language.grammar.phrases import Host, Phrase
+from stages.language.tree import Has, Look, Subject
 
 
 def coloured(cursor: Cursor, host: Host) -> Phrase | None:
@@ -25,7 +26,12 @@ def coloured(cursor: Cursor, host: Host) -> Phrase | None:
         cursor.at = start
         return None
     caption = cursor.since(start) if lead else f"that is {cursor.since(start)}"
-    return Phrase(conditions_of(found, host.phrase.number == "many"), caption)
+    conditions = conditions_of(found, host.phrase.number == "many")
+    if lead and is_a(host.kind, "person") and all(isinstance(c, Look) for c in conditions):
+        words = cursor.since(start).removeprefix(lead).strip()  # A man in tan is no tan man.
+        clothes = Subject("clothing", tuple(conditions), caption=f"{words} clothing")
+        conditions = [Has(clothes, "wearing")]
+    return Phrase(conditions, caption)
 
 
 def colours(cursor: Cursor) -> list[Adjective]:

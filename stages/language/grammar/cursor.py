@@ -117,7 +117,8 @@ def is_content_word(cursor: Cursor, at: int) -> bool:
     word = cursor[at]
     if word.text in ("can", "round") and cursor.has("words.article", at=at - 1):
         return True
-    return not (word.reason or word.text in ("i", "we") or cursor.has(*_FUNCTION_WORDS, at=at))
+    is_function = word.text in ("i", "we", "without") or cursor.has(*_FUNCTION_WORDS, at=at)
+    return not (word.reason or is_function)
 
 
 def is_known_verb(cursor: Cursor, at: int) -> bool:

@@ -29,6 +29,8 @@ _NEED_A_TRACK = {
 """Links whose other object must be tracked, even if its noun may be scenery."""
 _WAYS: dict[str, How] = {"toward": "towards", "towards": "towards", "away from": "away"}
 """Before "the camera"."""
+_PLACING = {"far", "near", "left", "right"}
+"""Said of a place, these also say where in the picture a thing in it is."""
 _HANDED = 0.3
 """Metres of height. To "pass" a smaller thing is to hand it on, and not to go by it."""
 
@@ -139,10 +141,14 @@ def setting(cursor: Cursor, table: str = "words.preposition") -> Phrase | None:
         return Phrase(
             [Place("near")] * (word not in ("of", "to", "from", "than", "as", "with", "for"))
         )
+    ahead = peek(cursor, start + 1) if cursor[start].text in ("in", "on", "at") else None
     if not link or not skip_noun(cursor):
         cursor.at = start
         return None
     moving: list[Condition] = [Motion("moving")] if link in ("towards", "passing") else []
+    if ahead and ahead.article == "the":  # "On the far pavement", but not "at the back door".
+        placed = (each for each in ahead.adjectives if {*each.text.split()} & _PLACING)
+        moving += [c for each in placed for c in each.conditions if isinstance(c, Place)]
     words = cursor.since(start)
     return Phrase([*moving, Setting(words), *cursor.unjudged(start)], words)
 

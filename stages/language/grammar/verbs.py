@@ -10,6 +10,7 @@ from stages.language.grammar.cursor import (
     is_a,
     is_adjective_verb,
     is_content_word,
+    is_infinitive,
 )
 from stages.language.grammar.directions import directions
 from stages.language.grammar.having import having
@@ -42,6 +43,13 @@ def verb_phrase(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
     acts_on = is_object(cursor, cursor.at) and not cursor.has("ways")
     alive = host.kind is None or is_a(host.kind, "person", "animal") or host.kind.name == "thing"
     shown = word.participle * (alive and word.participle in _PICTURED)
+    if word.participle == "waiting" and is_infinitive(cursor):  # It does not do that yet.
+        cursor.at += 1
+        cursor.take("phrases") or (cursor.step(), complements(cursor, host, ""))
+        words = f"waiting {cursor.since(start + 1)}"
+        return Phrase(
+            [Motion("still"), Action(words), *cursor.unjudged(start)], words, is_verb=True
+        )
     waits = cursor.word.text == "for" and not cursor.has("quantities", "words.idle")
     rests = not alive and word.participle in _RESTING and not (acts_on or cursor.has("words.own"))
     if rests or (
@@ -91,8 +99,10 @@ def _possession(cursor: Cursor, host: Host) -> Phrase | None:
     how: Any = cursor.take("verbs")
     ahead = peek(cursor, cursor.at)
     # "Holding hands" and "having a fight" are things done.
-    holds_hands = ahead and how == "carrying" and is_a(ahead.kind, "hand")
-    if not ahead or holds_hands or (word.text == "having" and not ahead.senses):
+    holds_part = (
+        ahead and how == "carrying" and is_a(ahead.kind, "hand", "head", "arm", "foot", "leg")
+    )
+    if not ahead or holds_part or (word.text == "having" and not ahead.senses):
         cursor.at = start
         return None
     lead = cursor.since(start)

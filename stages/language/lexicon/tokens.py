@@ -77,7 +77,7 @@ _REWRITES = [
     (r"\b((?:wo)?m[ae]n|someone|children)s\b", r"\1 's"),
     (r"(?<=\w) ?' ?(s|re|m|d|ll|ve)\b", r" '\1"),
     (r"^([^']*s)'(?= \w[^']*$)", r"\1 's"),
-    (r"^(?:has|have) (?=any|some)", ""),
+    (r"^\W*(?:has|have) (?=any|some)", ""),
     (r"\b(who|what) 's got\b", r"\1 has"),
     (r"\b((?:get|got|stand|stood)\w*) back up\b", r"\1 up"),
     (r"(?<!the )(?<!a )\bhalf[ -](?=hidden|blocked|covered|obscured)", "partly "),
