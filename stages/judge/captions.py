@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from stages.description.colours import COLOURS
-from stages.kinds import Kind, kinds
+from stages.kinds import Kind, kinds, senses
 from stages.models.vocabulary import COCO
 
 RIVALS = Path(__file__).with_name("rivals.toml")
@@ -98,8 +98,24 @@ def is_change(words: str) -> bool:
     return f"{words} ".startswith(tuple(f"{change} " for change in _listed("changes")))
 
 
+def is_brief(caption: str) -> bool:
+    """Whether one of `other_actions` is over in a second or two."""
+    return any(words in caption for words in _listed("brief"))
+
+
 def other_settings(actor: str) -> list[str]:
     return [f"{actor} {setting}" for setting in _listed("settings")]
+
+
+def is_scenery(setting: str) -> bool:
+    """Whether it names a place that a whole frame shows.
+
+    >>> [is_scenery(words) for words in ("in a car park", "on his back", "at the side")]
+    [True, False, False]
+    """
+    first, *rest = setting.split()
+    found = senses(" ".join(rest[-2:])) or senses(" ".join(rest[-1:]))
+    return first != "with" and any(k.role == "scenery" and not k.abstract for k in found)
 
 
 def other_garments(garment: Kind) -> list[str]:
@@ -167,6 +183,7 @@ def _rivals() -> dict:
     return tomllib.loads(RIVALS.read_text("utf-8"))
 
 
+@cache
 def _listed(key: str) -> list[str]:
     return _split(_rivals()[key])
 

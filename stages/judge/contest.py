@@ -30,10 +30,11 @@ _TOPICS = {
     "look": ("look", "wears", "has", "plain clothes", "number"),
     "action": ("action", "sequence"),
     "setting": ("setting", "unboxed landmark"),
+    "scenery": ("scenery",),
     "motion": ("moving", "speed", "turn", "visibility", "sway", "direction", "depth", "always"),
     "relation": ("relation", "count"),
     "rank": ("rank",),
-    "place": ("place", "size", "measured"),
+    "place": ("place", "distance", "size", "measured"),
 }
 """The leaves whose evidence the verdict takes together."""
 _SORTS = {

@@ -178,7 +178,7 @@ class Judge:
                 logits = ranks.sized(scene, 1 if size == "large" else -1, peers)
                 return measure(leaves, "size", logits, sign)
             case tree.Place(where):
-                leaf = "size" if where in ("near", "far") else "place"
+                leaf = "distance" if where in ("near", "far") else "place"
                 return measure(leaves, leaf, PLACES[where](scene), sign)
             case tree.Motion("faster" | "slower" as pace) if self._times.exact:
                 return self._condition(tree.Rank(ranks.COMPARED[pace]), target, sign)

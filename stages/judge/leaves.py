@@ -20,7 +20,7 @@ from stages.judge.evidence import (
     chosen,
     shipped_weights,
 )
-from stages.judge.looks import Looks, against, standing
+from stages.judge.looks import Looks, against, margins, standing
 from stages.judge.motions import MOTIONS
 from stages.judge.network import shipped_networks
 from stages.judge.nouns import (
@@ -44,6 +44,8 @@ _PREPOSITIONS = {
 }
 _PLAIN_CLOTHES = {"clothing", "top", "shirt", "t-shirt", "trousers", "outfit"}
 """Nearly everyone wears these, and their colour says enough."""
+_FRAMES = 2
+"""Scenery is looked for in the whole frames of this many tracks, those whose crops show it best."""
 
 Case = Callable[[Array, str], tuple[str, Features, Question]]
 """From some tracks and the word for them, to their leaf, its features and its question."""
@@ -160,9 +162,14 @@ class Leaves:
 
     def setting(self, target: Target, words: str, sign: int) -> Evidence:
         def case(tracks: Array, actor: str) -> tuple[str, Features, Question]:
-            rivals = captions.other_settings(actor)
-            features = self.looks.contrast(tracks, f"{actor} {words}", actor, rivals)
-            return "setting", features, questions.state(target.noun, actor, "setting", words)
+            texts = f"{actor} {words}", actor, captions.other_settings(actor)
+            leaf, features = "setting", self.looks.contrast(tracks, *texts)
+            likeliest = tracks[np.argsort(-features["gain"], kind="stable")[:_FRAMES]]
+            if captions.is_scenery(words) and len(frames := self.looks.whole_frames(likeliest)):
+                leaf, features = "scenery", {n: features[n] for n in ("odds", "level", "blurred")}
+                for name, values in margins(self.looks.space, frames, *texts).items():
+                    features[f"frame's {name}"] = np.full(len(tracks), values.max().clip(-10, 2))
+            return leaf, features, questions.state(target.noun, actor, leaf, words)
 
         return self._by_noun(target, captions.actor, case, sign)
 

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
+import pyarrow as pa
 
+from schemas.tables import BOX
 from stages.common.boxes import Array, areas, boxes_of
 from stages.description.colours import COLOURS, ZONES, is_colourless, unpack_colours
-from stages.description.description import EMBEDDING, JPEG, Description
+from stages.description.description import EMBEDDING, JPEG, Description, take_rows
 from stages.description.naming import CLEAR_PIXELS
-from stages.description.views import embed_stored_views
+from stages.description.views import REGION, embed_stored_views, embed_views
 from stages.judge.captions import Bearer
 from stages.judge.evidence import Features
 from stages.language.tree import Hue
@@ -161,6 +163,20 @@ class Looks:
         found["neutral pixels" if neutral else "vivid pixels"] = 6 * (share - 0.4)
         flags = {hue: 1.0, "one of several": float(beside.any())}
         return self.trusted(tracks, found) | {n: np.full(len(tracks), v) for n, v in flags.items()}
+
+    def whole_frames(self, tracks: Array) -> Array:
+        """The embeddings of the stills that are nearest in time to some tracks."""
+        description = self.description
+        frames = [frame for part in description.still_parts() for frame in part["frame"].to_numpy()]
+        if not frames:
+            return np.empty((0, self.space.width), np.float32)
+        rows = {
+            np.abs(frames - self.frames[self.owners == each].mean()).argmin() for each in tracks
+        }
+        jpegs = take_rows(description.still_parts, np.array(sorted(rows)))[JPEG].to_pylist()
+        whole = {name: [n % 4 // 2] * len(jpegs) for n, name in enumerate((*BOX, *REGION))}
+        embeddings = embed_views(self.space, description.folder, pa.table(whole), jpegs)
+        return embeddings[embeddings.any(1)]
 
     def every_view(self, tracks: Array, closely: Array) -> tuple[Array, Array]:
         """Views and their embeddings: all of the tracks to see `closely`, the best of the rest."""

@@ -20,7 +20,7 @@ _DOUBT = 3.5
 """Logits. A track is in doubt if it is neither this far below even odds, nor below the best."""
 _PICTURES = 3
 """The most that the verifier is shown for one sentence in one video."""
-_SETTLED = {"named", "sex", "colour"}
+_SETTLED = {"named", "sex", "colour", "scenery"}
 """Topics on which the verifier adds nothing."""
 _ANSWERS = -6.0, 4.0
 """The log-odds beyond which an answer says no more."""

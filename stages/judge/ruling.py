@@ -16,14 +16,14 @@ from stages.judge.evidence import Features
 from stages.judge.network import Networks
 
 STEPS = "verdict", "review", "anything", "status"
-_ANYTHING = 0.0
+_ANYTHING = -0.25
 """The log-odds that something fits, above which there is a match. Set by cross-validation, as are
 the two below."""
-_LEAST = -0.8
+_LEAST = -0.3
 """The log-odds below which no track matches beside the best."""
 _TIE = 0.3
 """Logits. If anything fits, so do the tracks that are this near to the best."""
-SURE_ODDS = 1.0
+SURE_ODDS = 1.2
 """The log-odds of being right from which an answer is sure."""
 
 Review = Callable[[Array], tuple[Array, Features]]
@@ -33,6 +33,8 @@ Review = Callable[[Array], tuple[Array, Features]]
 class Ruling(NamedTuple):
     logits: Array
     """For each candidate, above 0 if it matches."""
+    chosen: Array
+    """For each candidate, whether it matches if any does."""
     sureness: float
     """The log-odds that the answer is right."""
     steps: dict[str, tuple[Array, Features]]
@@ -55,7 +57,7 @@ def rule(
 
     if not features:
         nothing = np.empty(0, int)
-        return Ruling(np.empty(0), weigh("status", nothing, np.zeros(1), {})[0], steps)
+        return Ruling(np.empty(0), nothing, weigh("status", nothing, np.zeros(1), {})[0], steps)
     first = weigh("verdict", np.arange(len(features["own"])), features["own"], features)
     logits, (rows, found) = first.copy(), review(first) if review else (np.empty(0, int), {})
     if len(rows):
@@ -75,7 +77,7 @@ def rule(
     else:
         final = margins - margins.max() + lead
     chance, doubts = _doubts(logits, final > 0, anything)
-    return Ruling(final, weigh("status", best, chance, whole | doubts)[0], steps)
+    return Ruling(final, margins > 0, weigh("status", best, chance, whole | doubts)[0], steps)
 
 
 def _threshold(logits: Array) -> float:

@@ -12,14 +12,12 @@ from stages.judge.evidence import Features
 from stages.judge.network import Network, Networks, design
 from stages.judge.ruling import STEPS, Review, rule
 
-_SHAPES = {"verdict": (16, 12.0), "review": (8, 50.0), "anything": (8, 30.0), "status": (8, 25.0)}
+_SHAPES = {"verdict": (12, 20.0), "review": (8, 50.0), "anything": (8, 8.0), "status": (8, 25.0)}
 """Each network's units and the weight of its squared weights, set by cross-validation."""
-_MEMBERS, _ITERATIONS = 6, 120
+_MEMBERS, _ITERATIONS = 12, 80
 """A network is the mean of some that start from different seeds. L-BFGS fits each."""
 _UNREVIEWED = 0.25
 """The weight of an answer without its review, which searches and other verifiers leave out."""
-_LOST = 0.3
-"""The weight for "anything" of a sentence whose right tracks are not among its candidates."""
 _RIGHT = 0.5
 """The F1 from which an answer is right."""
 
@@ -72,8 +70,9 @@ def _examples(networks: Networks, step: str, case: Case) -> Iterator[tuple[Featu
         if step == "status":
             target = case.f1(ruling.logits > 0) >= _RIGHT
         else:
-            target = bool((case.right >= _RIGHT).any())
-            weight *= 1 if target or case.f1(np.zeros(len(case.right), bool)) else _LOST
+            # A match is worth the F1 that it would earn, and so a wrong one is worth nothing.
+            target = not case.f1(np.zeros(len(case.right), bool))
+            weight *= case.f1(ruling.chosen) if target else 1
         yield features, np.array([target], float), np.array([weight])
         if "review" not in ruling.steps:
             return

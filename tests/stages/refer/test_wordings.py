@@ -109,6 +109,14 @@ def test_cars_only_drive_along_a_motorway(motorway, sentence):
     assert not others
 
 
+def test_whole_frames_judge_scenery_with_no_second_opinion(motorway, monkeypatch):
+    monkeypatch.delattr(blip.Blip, "log_odds")
+    sentences = ["cars", "cars on the road", "cars in a quarry", "cars on an ice rink"]
+    cars, on_the_road, *elsewhere = answers(motorway, sentences).values()
+    assert len({*on_the_road} & {*cars}) > len(cars) / 2
+    assert not any(elsewhere)
+
+
 def test_a_second_opinion_is_kept_and_changes_no_answer(rmot, tmp_path, monkeypatch):
     rmot("run", write_clip(tmp_path / "street.mp4"), "--no-render", "-o", tmp_path)
     described, sentences = tmp_path / "street/described.parquet", ["a person walking a bicycle"]
