@@ -9,6 +9,7 @@ from schemas.facts import Facts
 from schemas.hashing import hash_value
 from schemas.job import Job
 from stages.clocks import clock_of
+from stages.common.threads import blas_alone
 from stages.corrections.answers import Guidance
 from stages.description.logits import FOUND, Logits
 from stages.language import Query
@@ -46,6 +47,7 @@ class _Recipe(ReferSettings):
     """A hash of what people have said that bears on the sentences."""
 
 
+@blas_alone()
 def refer(tracks: Path, output: Path, settings: ReferSettings) -> Path:
     """Score every track against every sentence, and write the tracks that match to `output`.
 
