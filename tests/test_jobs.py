@@ -49,9 +49,11 @@ def labelled(data, clip):
 
 def test_security(work, data):
     work("security")
-    (alert,) = map(json.loads, Path("messages.txt").read_text().splitlines())
-    assert Path("runs", alert["picture"]).exists() and alert["clock"].startswith("2026-05-01T14")
     runs, truth = api.open("runs"), labelled(data, "tailgate")
+    told = [*map(json.loads, Path("messages.txt").read_text().splitlines())]
+    assert told and sorted(a["track"] for a in told) == sorted(runs.matches["track"].to_pylist())
+    for alert in told:  # The other man comes after 4.5 s.
+        assert Path("runs", alert["picture"]).exists() and alert["clock"] < "2026-05-01T14:00:04"
     reaches = runs.tracks("door_20260501_140000").group_by("track_id").aggregate([("x2", "max")])
     assert min(reaches["x2_max"].to_pylist()) > 110, "nothing stays in the waiting room"
     shared, original = (open_video(v) for v in (Path("shared.mp4"), data / "work/tailgate.mp4"))
@@ -83,7 +85,7 @@ def test_science(work, data):
     work("science")
     climber, other = sorted(rows_of("measures.csv"), key=lambda row: -float(row["distance"]))
     assert 0.4 < float(climber["distance"]) < 0.8 and 2 < float(climber["time_in_shelter"]) < 4
-    assert float(other["time_in_centre"]) > 6 > float(other["time_in_shelter"])
+    assert float(other["time_in_centre"]) > 0.9 * float(other["time_in_view"]) > 3
     tracks, owners = api.open("runs").tracks("mice"), set()
     for frame, boxes in labelled(data, "mice").items():
         seen = tracks.filter(tracks["frame"].to_numpy() == frame)
