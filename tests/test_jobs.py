@@ -88,10 +88,10 @@ def test_science(work, data):
     assert float(other["time_in_centre"]) > 0.9 * float(other["time_in_view"]) > 3
     tracks, owners = api.open("runs").tracks("mice"), set()
     for frame, boxes in labelled(data, "mice").items():
-        seen = tracks.filter(tracks["frame"].to_numpy() == frame)
-        mice, rows = np.nonzero(iou(np.array([*boxes.values()]), boxes_of(seen)) > 0.3)
-        owners |= {*zip(mice.tolist(), seen["track_id"].take(rows).to_pylist(), strict=True)}
-    assert len(owners) == len({track for _, track in owners}) == 2
+        seen = tracks.filter(abs(tracks["frame"].to_numpy() - frame) <= 10)  # A track has gaps.
+        mice = iou(np.array([*boxes.values()]), boxes_of(seen)).argmax(0)
+        owners |= {*zip(mice.tolist(), seen["track_id"].to_pylist(), strict=True)}
+    assert owners == {(0, int(climber["track_id"])), (1, int(other["track_id"]))}
     assert Path("measures.heat.png").exists()
 
 

@@ -10,7 +10,7 @@ ON_REQUEST = True
 
 
 def watching(row: str, bench: Bench) -> Figures:
-    if row.isdigit() and not shutil.which("mediamtx"):
+    if row.isdigit() and not (bench.dry_run or shutil.which("mediamtx")):
         raise Absent(Path("mediamtx"))
     clip = bench.find("work" if row == "sentences" else "clips/car-detection.mp4")
     return bench.script("watching", row, clip, bench.work / f"watch/{row}", OUTPUT)
