@@ -80,7 +80,7 @@ class Inquiry:
             for query in queries
         }
         if nouns := list(dict.fromkeys(noun for own in self._sought.values() for noun in own)):
-            self._look_again(looks.description, tracks, nouns, may_look)
+            self._look_again(looks.description, tracks, nouns, site, may_look)
         self._site = OnSite(tracks, self.found.get(FOUND), site, self.leaves.scene)
 
     def settled(self, query: Query) -> Query:
@@ -159,7 +159,12 @@ class Inquiry:
                     yield from self._untracked(other)
 
     def _look_again(
-        self, description: Description, tracks: Artifact, nouns: list[str], may_look: bool
+        self,
+        description: Description,
+        tracks: Artifact,
+        nouns: list[str],
+        site: Site,
+        may_look: bool,
     ) -> None:
         from stages.second_look import SecondLook
 
@@ -170,7 +175,8 @@ class Inquiry:
         except RmotError as error:
             sightings = look.known(nouns)
             self._not_looked_for |= {n: f"{UNSOUGHT} {error}" for n in nouns if n not in sightings}
-        seen = [sighting for sighting in sightings.values() if len(sighting.boxes)]
+        seen = [sighting.outside(site, description.source) for sighting in sightings.values()]
+        seen = [sighting for sighting in seen if len(sighting.boxes)]
         seen.sort(key=lambda sighting: sighting.boxes["track_id"][0].as_py())
         joined = description.joined(more := [sighting.describe(description) for sighting in seen])
         self._sightings = {

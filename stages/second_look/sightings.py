@@ -3,7 +3,7 @@
 import hashlib
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,13 +15,16 @@ from schemas.errors import RmotError
 from schemas.files import CACHE_FOLDER
 from schemas.hashing import hash_file
 from schemas.job import Job
+from schemas.provenance import Source
 from schemas.record import Record
 from schemas.tables import BOX, SCHEMAS
 from stages.common.cache import Cache
 from stages.describe.tables import describe_boxes
 from stages.description.description import Description
 from stages.description.edits import edited, sources_of, uncorrected, unedited
+from stages.intervals.site_rules import with_site_rules
 from stages.models.hub import OWL, PINNED
+from stages.site import Site
 
 SCHEMA = pa.schema([*SCHEMAS["tracks"], ("name", pa.string())])
 
@@ -32,6 +35,13 @@ class Sighting:
     """The new tracks' rows, in order of frame. Their `name` is the noun."""
     scores: dict[int, float]
     """The detector's score for each track that it takes for the noun, new or not."""
+
+    def outside(self, site: Site, source: Source) -> "Sighting":
+        """Without the tracks that stay in the site's ignored regions."""
+        if not (site.ignore and len(self.boxes)):
+            return self
+        chunks = with_site_rules([self.boxes].copy, replace(site, individuals=None), source)
+        return replace(self, boxes=pa.concat_tables(chunks()))
 
     def describe(self, base: Description) -> Description:
         embedder = base.space.ref.name

@@ -50,6 +50,15 @@ def test_what_is_found_gets_new_ids_in_a_sidecar():
 
 
 @pytest.mark.usefixtures("here")
+@pytest.mark.parametrize(("side", "is_found"), [(5, True), (640, False)])
+def test_what_lies_in_an_ignored_region_is_no_match(rmot, side, is_found):
+    Path("site.toml").write_text(f"ignore.a = [[0, 0], [{side}, 0], [{side}, 272], [0, 272]]")
+    asked = ("-q", WHEEL, "--site", "site.toml", "-o", RUN / "scores.parquet")
+    rmot("refer", RUN / "described.parquet", *asked)
+    assert bool(wheels()) == is_found
+
+
+@pytest.mark.usefixtures("here")
 def test_it_changes_no_earlier_track_or_answer(looked):
     _, files, before = looked
     assert {name: (RUN / name).read_bytes() for name in files} == files
