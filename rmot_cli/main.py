@@ -1,5 +1,7 @@
 """The `rmot` program: its commands, and how a failure becomes one line and an exit code."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -35,6 +37,7 @@ def start(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Or Python takes a quarter of a second to look for garbage.
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a sentence's characters.
         sys.stdout.reconfigure(errors="replace")
     try:

@@ -30,6 +30,15 @@ def test_only_a_possible_hit_is_reviewed(monkeypatch):
     assert asked == ["a", "b"]
 
 
+def test_only_so_many_videos_get_a_closer_look_and_that_is_said(monkeypatch, messages):
+    monkeypatch.setattr(sentences, "_judge", lambda _, video, *__, **___: judged(video, {1: 2}))
+    hopes = [hit for n in range(60) for hit in _hits(judged(str(n), {1: 5}, [1]))]
+    asked = sentences.SearchQuery("someone falling", None)
+    assert len(_reviewed(asked, hopes, 0)) == 60 and not messages.text
+    assert len(_reviewed(asked, hopes, 200)) == 40
+    assert len(_reviewed(asked, hopes, 50)) == 20 and "--top 0" in messages.text
+
+
 def test_a_video_that_cannot_be_reviewed_is_left_out(monkeypatch, caplog):
     lost, sound = "lost", "sound"
 

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 
 from schemas.artifact import Artifact
 from stages.common import threads
-from stages.common.boxes import boxes_of
+from stages.common.boxes import boxes_of, iou
 from stages.detect import DetectSettings, detect, first_pass
 from stages.media import base, open_video
 from stages.models.batching import Batched
 from stages.render import movie, render
 from stages.track import TrackSettings, track
-from tests.squares import film, ground, keen_squares, squares, with_square  # noqa: F401
+from tests.squares import BLUE, film, ground, keen_squares, squares, with_square  # noqa: F401
 
 FRAMES = 160
 
@@ -70,6 +70,20 @@ def test_the_movie_is_as_if_drawn_in_one_go(video, tmp_path, monkeypatch):
     with av.open(tmp_path / "cut.mp4") as container:
         assert container.duration == FRAMES / 10 * av.time_base
     assert not [path for path in tmp_path.glob(".*") if not path.name.startswith(".rmot-")]
+
+
+def test_what_is_put_down_keeps_its_box_through_later_stretches(keen_squares, tmp_path):  # noqa: F811
+    keen_squares.names = ("person", *(name for name in keen_squares.names if name != "person"))
+
+    def image(n):
+        scene = with_square(ground(), 200, 120, 24, BLUE) if n >= 40 else ground()
+        return with_square(scene, 12 * (n - 25), 90, 70) if 25 <= n < 58 else scene
+
+    table = Artifact.open(
+        detect(film(tmp_path / "a.mp4", map(image, range(FRAMES))), tmp_path / "d")
+    ).read()
+    there = iou(boxes_of(table), np.array([[200, 120, 224, 144]]))[:, 0] > 0.6
+    assert set(range(80, FRAMES)) <= set(table["frame"].to_numpy()[there].tolist())
 
 
 def test_a_failure_in_one_stretch_ends_them_all(squares, video, tmp_path, monkeypatch):  # noqa: F811
