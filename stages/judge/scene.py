@@ -81,10 +81,12 @@ class Scene:
         if self.world is not None:  # What many views put in one place is there, however faint.
             placed = self.total(np.isfinite(self.world[:, 0])) >= _PLACED
             scores = np.where(placed, scores.clip(0.85), scores)
+        # In footage of under a second, no track could have lasted longer.
+        seconds = np.diff(self.lifetimes) / np.clip(np.ptp(self.extent), 0.1, 1)
         return np.column_stack(
             [
                 4 * (scores.clip(0, 1) - 0.9) * ("vocabulary" in self.description.facts),
-                np.log(np.diff(self.lifetimes).clip(0.1, 3) / 3),
+                np.log(seconds.clip(0.1, 3) / 3),
                 np.log(self.best(self.sides).clip(0.02, 0.4) / 0.15),
             ]
         )
