@@ -43,6 +43,8 @@ def main() -> None:
     try:
         app(prog_name="rmot")
     except Exception as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # Python 3.11 wraps one in an import.
+            sys.exit(130)
         if logging.getLogger("rmot").level == logging.DEBUG:
             raise
         say(f"rmot: {explain(error)}")

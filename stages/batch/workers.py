@@ -72,7 +72,7 @@ def _outcome(work: Work) -> Outcome:
     except UsageError:
         raise  # It would be wrong for every video.
     except Exception as error:
-        if log.level == logging.DEBUG:
+        if log.level == logging.DEBUG or isinstance(error.__cause__, KeyboardInterrupt):
             raise
         return Outcome(work, error=explain(error))
 

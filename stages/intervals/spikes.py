@@ -21,7 +21,7 @@ def spikes(starts: Array, seconds: Array, places: Array, least_leap: Array) -> A
     found, track = np.zeros(len(places), bool), np.cumsum(starts)
     # Step n leads to box n. No step leads to a track's first box, or on from its last.
     moves = np.append(np.where(starts, np.nan, np.diff(places, prepend=0)), np.nan)
-    if not (abs(moves) > least_leap.min(initial=np.inf)).any():
+    if not (len(places) and (abs(moves) > least_leap.min()).any()):
         return found
     periods = np.diff(seconds, prepend=0, append=0)
     for length in range(1, _MOST_BOXES + 1):
