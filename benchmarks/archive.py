@@ -40,7 +40,7 @@ SENTENCES = {
     "colour": "a red car",
     "motion": "people walking to the left",
     "dress": "a woman in black",
-    "action": "a person talking on the phone",
+    "action": "people shopping",
 }
 _NOISE = 0.25
 """The length of what is added to a unit embedding."""
@@ -113,7 +113,8 @@ def main(videos: int, runs: list[Path]) -> dict[str, dict[str, float]]:
         folders = [folder / f"runs/{number}" for number in range(videos)]
         with ProcessPoolExecutor(initializer=threadpool_limits, initargs=[1]) as pool:
             list(pool.map(multiply, cycle(runs), folders, range(videos)))
-        measure("search runs -q a_rusty_bus --top 1", folder)  # The text model is compiled.
+        measure("cache --fetch", folder)
+        measure("search runs -q a_rusty_bus --top 1", folder)  # The index is in the file cache.
         for key, sentence in SENTENCES.items():
             command = f"search runs -q {sentence.replace(' ', '_')}"
             seconds, megabytes = measure(f"{command} -o best.parquet", folder)

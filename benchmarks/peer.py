@@ -72,7 +72,7 @@ def d_fine_nano(folder: Path) -> Path:
 def compare(data: Path, clip: Path, ask: tuple[str, ...], scratch: Path) -> dict[str, float]:
     light = ("--model", scratch / "d-fine")
     for options in ((), light):  # Models are compiled once on a machine.
-        timed("run", clip, *ask, *options, "--start", 6, "--end", 7, "-o", mkdtemp(dir=scratch))
+        timed("run", clip, *ask, *options, "-o", mkdtemp(dir=scratch))
     peer, ours = [], []
     for _ in range(_TURNS):
         peer.append(yolo_track.seconds(clip, scratch))

@@ -29,7 +29,7 @@ from stages.search.index import Index
 from stages.search.videos import Video, skipping_on_error
 from stages.site import Site, site_of
 
-_PATIENCE = 20
+_PATIENCE = 30
 """The search ends when this many videos in a row have added nothing to the best."""
 _REVIEWS, _HITS_A_REVIEW = 20, 5
 """The most videos whose pictures models look at again, or one for every so many hits that are
