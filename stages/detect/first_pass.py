@@ -70,9 +70,14 @@ def first_pass(
         ends = start == part["start"], stop == part["stop"]
         needed = scan.needs(video, start, stop, ends)
         frames = with_neighbours(scan.watch(video, video.frames(needed)))
+        opening: list[Span] = []  # It ends on `first`, or earlier if that frame is damaged.
         for span in with_movers(spans((f for f in frames if _is_among(f[0].number, own)), stride)):
-            if first <= span.key.frame.number <= last:
-                yield span
+            if span.key.frame.number <= first:
+                opening = [span]
+            elif span.frames[0].frame.number <= last:
+                yield from (*opening, span)
+                opening = []
+        yield from opening
 
     def stretch(first: int, last: int) -> Iterator[_Boxed]:
         """The frames after `first`, which is the last of the stretch before, up to `last`."""
@@ -106,8 +111,10 @@ def _tables(found: Iterable[_Boxed], model: Detector, rate: float) -> Iterator[p
     names, (found, again) = pa.array([*model.names, UNNAMED], pa.string()), tee(found)
     rows, crops, stripes = [np.empty((0, 9))], list[dict | None](), list[list[int] | None]()
     whole = with_things_put_down((each.span for each in again), model, rate)
+    done = -1  # Where the frames at a cut are damaged, two stretches may share a span.
     for each, span in zip(found, whole, strict=True):
-        for seen in span.frames:
+        for seen in (seen for seen in span.frames if seen.frame.number > done):
+            done = seen.frame.number
             if count := len(own := _visible(seen)):
                 rows.append(own)
                 crops += _padded(each.crops if seen is span.key else [], count)

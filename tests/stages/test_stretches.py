@@ -14,6 +14,7 @@ from stages.common import threads
 from stages.common.boxes import boxes_of, iou
 from stages.detect import DetectSettings, detect, first_pass
 from stages.media import base, open_video
+from stages.media.file import VideoFile
 from stages.models.batching import Batched
 from stages.render import movie, render
 from stages.track import TrackSettings, track
@@ -54,6 +55,15 @@ def test_each_frame_has_its_box_once_on_any_number_of_cores(options, video, tmp_
     assert frames.tolist() == list(range(part["start"], part["stop"], part["step"]))
     assert boxes_of(tables[0])[:, 0] == pytest.approx(20 + 2 * frames, abs=3)
     assert len(base.stretch_starts(np.arange(0, FRAMES, 5), 10, 8, first_pass._SHORTEST)) == 4
+
+
+@pytest.mark.usefixtures("squares")
+@pytest.mark.parametrize("lost", [range(80, 81), range(78, 90), range(50, 83)], ids=str)
+def test_damage_at_a_cut_loses_only_its_own_frames(lost, video, tmp_path, monkeypatch):
+    read = VideoFile._read
+    monkeypatch.setattr(VideoFile, "_read", lambda v, numbers: read(v, np.setdiff1d(numbers, lost)))
+    frames = Artifact.open(detect(video, tmp_path / "d")).read()["frame"].to_pylist()
+    assert frames == [n for n in range(FRAMES) if n not in lost]
 
 
 @pytest.mark.usefixtures("squares")
