@@ -51,16 +51,19 @@ class DetectSettings:
         if self.threshold is not None and not 0 <= self.threshold <= 1:
             raise UsageError(f"--threshold is {self.threshold}. Give a score from 0 to 1.")
 
+    @property
+    def interval(self) -> float:
+        """`key_interval`, or its default."""
+        return _KEY_INTERVAL if self.key_interval is None else self.key_interval
+
     def stride(self, source: Source) -> int:
         """Frames from one key frame to the next. Those with no rate may be any time apart."""
-        interval = _KEY_INTERVAL if self.key_interval is None else self.key_interval
-        return max(round(interval * (source.fps or 0)), 1)
+        return max(round(self.interval * (source.fps or 0)), 1)
 
 
 def detect(video: Path, output: Path, settings: DetectSettings | None = None) -> Path:
     """Find the objects in a video file or a folder of frames, and write a detections artifact."""
     settings = settings or DetectSettings()
-    interval = _KEY_INTERVAL if settings.key_interval is None else settings.key_interval
     footage = open_video(video, fps=settings.fps, first_frame=settings.first_frame)
     source, part = footage.source, _part(footage, settings)
     model = choose_detector(settings.model, settings.classes)
@@ -69,7 +72,7 @@ def detect(video: Path, output: Path, settings: DetectSettings | None = None) ->
         table = ScoreTable.read(file)
         usual = min(np.interp(usual, *table), LEAST_SCORE)
         models.append(ModelRef("score table", hash_value(table)))
-    settings = replace(settings, model=model.name, key_interval=interval)
+    settings = replace(settings, model=model.name, key_interval=settings.interval)
     job = Job("detect", VERSION, "detections", output, settings, source=source, models=models)
     if job.is_done():
         return output

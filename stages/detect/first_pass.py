@@ -97,13 +97,11 @@ def first_pass(
 
 
 def _without_pictures(span: Span, chooser: CropChooser) -> _Boxed:
-    frames, stripes = [], {}
-    for seen in span.frames:
-        frames.append(seen.without_pictures(grey=seen is span.key))
-        boxes = _visible(seen)
-        if seen.detected:
-            stripes[seen.frame.number] = seen.stripes(boxes[:, :4])
-    return _Boxed(Span(frames, span.fixed), chooser.crops(span, boxes[:, :4], boxes[:, 4]), stripes)
+    frames = [seen.without_pictures(grey=seen is span.key) for seen in span.frames]
+    detected = (seen for seen in span.frames if seen.detected)
+    stripes = {seen.frame.number: seen.stripes(_visible(seen)[:, :4]) for seen in detected}
+    key = _visible(span.key)
+    return _Boxed(Span(frames, span.fixed), chooser.crops(span, key[:, :4], key[:, 4]), stripes)
 
 
 def _tables(found: Iterable[_Boxed], model: Detector, rate: float) -> Iterator[pa.Table]:

@@ -55,6 +55,7 @@ class KeyFrameScheduler:
             for span in spans:
                 self._box_key_frame(span)
                 yield span, self._regions.between(span)
+            return
         room = self._whole.size[0] * self._whole.size[1] * _BYTES_A_PIXEL
         while batch := list(islice(spans, batch_size(room * sharers(), on_cpu=1))):
             self._detect([span.key for span in batch], self._whole)
