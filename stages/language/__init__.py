@@ -15,10 +15,10 @@ from stages.language.grammar.subjects import begins_with_a_verb, subjects
 from stages.language.lexicon import dictionary
 from stages.language.lexicon.tokens import tokens
 from stages.language.lexicon.unknown_words import (
+    brands,
     capitalised_names,
     checked_word,
     corrected,
-    initials,
     with_unjudged,
 )
 from stages.language.lexicon.words import Word
@@ -72,7 +72,7 @@ def _read(sentence: str, places: list[Place]) -> Query:
     if (words := in_english(typed, zone_words)) is None or set(typed) <= names:
         runs = (typed[at : at + size] for size in (2, 3) for at in range(len(typed) - 1))
         kinds_words = {word for run in runs if kinds.senses(" ".join(run)) for word in run}
-        kept = zone_words | names | initials(sentence) | kinds_words
+        kept = zone_words | names | brands(sentence) | kinds_words
         meant = {word: corrected(word) for word in typed if word not in kept}
         typos = {word: right for word, right in meant.items() if right != word}
         words = [

@@ -106,7 +106,8 @@ def subordinate(cursor: Cursor, host: Host, last: Phrase | None) -> Phrase | Non
         cursor.word.is_verb and is_content_word(cursor, cursor.at)
     )
     repeats = cursor.done or ("do~" in cursor.word.keys and cursor.at + 1 == len(cursor.words))
-    if not (acts or (link != "while" and last and last.is_verb and ahead.senses)):
+    is_thing = ahead.senses and ahead.role != "scenery"
+    if not (acts or (link != "while" and last and last.is_verb and is_thing)):
         cursor.at = start
         return None
     if ahead.number == "many" and not ahead.noun:  # "The others".

@@ -64,7 +64,8 @@ def phrases_about(cursor: Cursor, host: Host) -> list[Phrase]:
             break
         by_us |= lead != "is" and _skip_camera(cursor)
         verb = cursor.word
-        if cursor.done:
+        is_waiting = cursor[cursor.at - 1].text == "to" and "wait~" in _keys_before(cursor, start)
+        if cursor.done or (is_waiting and cursor.take("phrases")):  # It does not do that yet.
             phrase = Phrase([])
         else:
             phrase = (by_us and done_by_camera(cursor)) or predicate(cursor, host, lead)
@@ -77,6 +78,10 @@ def phrases_about(cursor: Cursor, host: Host) -> list[Phrase]:
         else:
             phrases.append(_joined(phrase, before, verb, last))
     return phrases
+
+
+def _keys_before(cursor: Cursor, end: int) -> set[str]:
+    return {key for word in cursor.words[:end] for key in word.keys}
 
 
 def _skip_camera(cursor: Cursor) -> bool:

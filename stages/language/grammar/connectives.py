@@ -21,7 +21,7 @@ class Connective(NamedTuple):
 
 
 def connective(cursor: Cursor, host: Host) -> Connective:
-    joint = lead = ""
+    joint, lead = "", "who" * (cursor[cursor.at - 1].text in ("who", "whoever"))
     operators: set[str] = set()
     while not cursor.done:
         word, table = cursor.word.text, max(_LEADS, key=cursor.end)
@@ -82,6 +82,7 @@ def _is_bare_noun(cursor: Cursor) -> bool:
 def _is_perfect(cursor: Cursor) -> bool:
     """Whether "has" or "gets" is an auxiliary: "has parked", but not "has striped socks"."""
     at = cursor.at + 1
-    before_participle = cursor.has("words.perfect") and cursor.next.can_be("VBN")
+    at = cursor.end("words.idle", at) or at  # "Has just passed".
+    before_participle = cursor.has("words.perfect") and cursor[at].can_be("VBN")
     no_idiom = cursor.end("phrases") <= at or cursor.has("ways", at=at + 1)
     return before_participle and no_idiom and not peek(cursor, at)

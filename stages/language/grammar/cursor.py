@@ -15,7 +15,7 @@ _FUNCTION_WORDS = (
     "words.object",
 )  # fmt: skip
 _OBJECT_STARTS = ("his", "her", "its", "their", "the", "a", "an", "one", "both")
-_PLAIN_PEOPLE = ("person", "man", "woman", "guy", "lady", "boy", "girl")
+PLAIN_PEOPLE = ("person", "man", "woman", "guy", "lady", "boy", "girl")
 """These seldom describe a noun that follows, as "pedestrian" and "baby" do."""
 LIKELY_VERB, POSSIBLE_VERB = 0.45, 0.15
 """Thresholds of `Entry.verb_share`: "stretch" is above the first, and "bowl" just above the
@@ -157,7 +157,7 @@ def is_verb_after(cursor: Cursor, at: int, kind: Kind | None, plural: bool) -> b
     if not word.can_be("VBZ"):
         if is_a(kind, "person") and word.entry.verb_share > POSSIBLE_VERB and cursor[at + 1].senses:
             return True  # "Man play football".
-        if cursor[at - 1].text in _PLAIN_PEOPLE and not word.senses:
+        if cursor[at - 1].text in PLAIN_PEOPLE and not word.senses:
             return True  # "Person exercise on the grass".
         likely = is_known_verb(cursor, at) or word.entry.verb_share > LIKELY_VERB
         return not word.senses and (plural or (is_mover(kind) and likely))

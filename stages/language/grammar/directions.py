@@ -5,6 +5,7 @@ from stages.language.grammar.complements import is_object
 from stages.language.grammar.cursor import (
     Cursor,
     conditions_for,
+    is_a,
     is_adjective_verb,
     is_content_word,
     is_mover,
@@ -14,10 +15,11 @@ from stages.language.grammar.nominals import POSSESSIVES
 from stages.language.grammar.noun_phrases import peek
 from stages.language.grammar.phrases import Host, Phrase
 from stages.language.grammar.prepositions import is_camera, related, skip_noun
-from stages.language.tree import Action, Condition, Motion, Place, Setting
+from stages.language.tree import Action, Condition, Count, Motion, Place, Setting
 
 _TURNS = [Motion("turning left"), Motion("turning right")]
-_STRESSED = ("under", "after", "before")
+_BODILY = {"face~", "look~", "watch~", "talk~", "speak~", "see~"}
+"""Whoever turns to do one of these turns on the spot, which boxes do not show."""
 _LEFT_SO = ("by", "open", "shut", "closed", "lying", "standing")
 
 
@@ -37,6 +39,10 @@ def geometry(cursor: Cursor, host: Host) -> Phrase | None:
         conditions = [any_of(_TURNS)]
     elif is_verb and isinstance(first, Motion) and cursor.word.text == "from":
         conditions += directions(cursor, host)  # "Enters from the left".
+    elif first == Motion("across") and cursor.word.text in ("to", "toward", "towards"):
+        conditions += directions(cursor, host)
+    elif first == Motion("unattended") and is_a(host.kind, "person", "animal"):
+        conditions = [Count(1, 1, together=True)]  # "Sitting alone".
     caption = " ".join(each.words for each in conditions if isinstance(each, Action))
     return Phrase(conditions, caption, is_verb=is_verb and not isinstance(first, Place))
 
@@ -60,8 +66,6 @@ def _is_part_of_longer_phrase(cursor: Cursor, host: Host) -> bool:
         return True
     if is_adjective_verb(cursor, end - 1):
         return True
-    if cursor.word.text == "right" and end == start + 1 and cursor[end].text in _STRESSED:
-        return cursor[start - 1].is_verb  # "Parked right under the camera".
     if cursor[end].text == "of" and peek(cursor, end + 1):
         return True
     swaying = cursor.meaning("phrases", start + 1) == "Motion: back and forth"
@@ -73,6 +77,8 @@ def _is_part_of_longer_phrase(cursor: Cursor, host: Host) -> bool:
     if "turn~" in cursor.word.keys and end == start + 1:  # A card turns over, and a windmill turns.
         steered = host.kind is None or host.kind.name == "thing" or is_mover(host.kind)
         if not steered or cursor[end].text in ("over", "upside-down"):
+            return True
+        if cursor[end].text == "to" and cursor[end + 1].keys & _BODILY:
             return True
     if cursor.word.text == "left" and cursor[start - 1].text in ("who", "that", "has"):
         return cursor.has("words.article", at=start + 1)  # "Who left his suitcase".

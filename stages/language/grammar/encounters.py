@@ -1,5 +1,6 @@
 """Verbs between two objects that boxes can show: "leaves a bag", "gets into the van"."""
 
+from dataclasses import replace
 from typing import Any
 
 from stages.language.grammar.cursor import Cursor, is_a, is_mover
@@ -7,6 +8,7 @@ from stages.language.grammar.logic import any_of
 from stages.language.grammar.nominals import NounPhrase, named, same_kind
 from stages.language.grammar.noun_phrases import noun_phrase, peek
 from stages.language.grammar.phrases import Host, Phrase
+from stages.language.grammar.prepositions import related
 from stages.language.tree import Motion, Relation
 
 _PORTABLE = 1.0
@@ -42,19 +44,7 @@ def encounter(cursor: Cursor, host: Host) -> Phrase | None:
         ):
             cursor.at += cursor.word.text in ("behind", "away", "unattended")
             return phrase
-    elif cursor.word.text in (
-        "puts",
-        "put",
-        "putting",
-        "sets",
-        "setting",
-        "picks",
-        "picked",
-        "picking",
-        "drops",
-        "dropped",
-        "dropping",
-    ):
+    elif cursor.word.keys & {"put~", "set~", "pick~", "drop~"}:
         if (ahead := peek(cursor, start + 1)) and _is_portable(ahead):
             cursor.at += 1
             phrase = _related(
@@ -89,7 +79,11 @@ def _is_portable(phrase: NounPhrase) -> bool:
 def _related(cursor: Cursor, host: Host, link: Any) -> Phrase:
     phrase = noun_phrase(cursor)
     assert phrase
-    return Phrase([Relation(link, (host.other(cursor, phrase, "object"),))], is_verb=True)
+    other = host.other(cursor, phrase, "object")
+    if link == "leaving behind" and cursor.word.text == "on" and not cursor.has("phrases"):
+        where = related(cursor, Host(phrase, host.complete, host, "object"))  # Not the person's.
+        other = replace(other, conditions=(*other.conditions, *(where.conditions if where else ())))
+    return Phrase([Relation(link, (other,))], is_verb=True)
 
 
 def _passive(cursor: Cursor, host: Host) -> Phrase | None:

@@ -24,6 +24,7 @@ from stages.language.tree import (
 )
 
 How = Literal["wearing", "carrying", "with"]
+_SIDES = ("side", "back", "front", "rear", "top")
 _COVERED = ("upper", "lower", "whole")
 
 
@@ -193,7 +194,7 @@ def _is_on_a_part(cursor: Cursor, owner: Kind | None) -> bool:
     link, article, noun, after = (cursor[cursor.at + n].text for n in range(4))
     if link not in ("on", "in", "around", "round", "over") or article != "the" or after == "of":
         return False
-    if is_a(owner, "vehicle") and link == "on" and noun in ("side", "back", "front", "rear", "top"):
+    if is_a(owner, "conveyance") and link == "on" and noun in _SIDES:
         return True
     ahead = peek(cursor, cursor.at + 1)
     return bool(ahead and ahead.noun and ahead.belonging_to(owner).role == "part")

@@ -6,6 +6,7 @@ from typing import Any
 from stages.kinds import senses
 from stages.language.grammar.adjectives import Adjective, is_colour, look, text_of
 from stages.language.grammar.cursor import (
+    PLAIN_PEOPLE,
     Cursor,
     conditions_for,
     is_a,
@@ -106,6 +107,8 @@ def _next_noun(cursor: Cursor, phrase: NounPhrase) -> int:
         return at + 1
     if (mover and phrase.number == "many") or is_numbering(cursor):
         return 0
+    if phrase.text in PLAIN_PEOPLE and word.kind and word.kind.role in ("part", "scenery"):
+        return 0  # "Person face down".
     if (end := name_end(cursor, at)) > at + 1:
         return 0 if mover and word.can_be("VBG", "JJ") else end
     if not (word.is_noun and is_content_word(cursor, at)) or cursor.has("links", "quantities"):

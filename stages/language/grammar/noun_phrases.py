@@ -123,7 +123,8 @@ def _simple(cursor: Cursor, articles: list[str]) -> NounPhrase | None:
 def _suited(adjective: Adjective, phrase: NounPhrase, articles: list[str]) -> Adjective:
     """An adjective's meaning before this noun: "four door car", "front wheel", "sleeping cat"."""
     text, word = adjective.text, Word(adjective.text)
-    if word.number is not None and articles[-1:] in (["a"], ["an"]) and phrase.number != "many":
+    is_label = articles[-1:] in (["a"], ["an"]) or is_a(phrase.kind, "sign")
+    if word.number is not None and is_label and phrase.number != "many":
         return look(text)
     if text in ("front", "back") and phrase.may_be("part"):
         return look(text)

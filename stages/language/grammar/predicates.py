@@ -91,6 +91,8 @@ def _word(cursor: Cursor, host: Host, lead: str) -> Phrase:
         link = cursor.take("links")
         if cursor.at > start + 1 or cursor.has("words.article"):
             return Phrase([Unjudged(cursor.since(start), _NO_OBJECT)])
+        if link == "behind" and (before := cursor[start - 1].kind) and before.role == "scenery":
+            return Phrase([])  # "On the road behind".
         if link == "behind":  # "The dog behind".
             return Phrase([Relation("behind", (same_kind(host.phrase),))])
         return Phrase([Setting(word.text)], word.text)

@@ -39,7 +39,7 @@ def begins_with_a_verb(cursor: Cursor) -> bool:
     if not word.can_be("VBZ") or cursor.has("words.asking", "words.auxiliary") or _is_name(cursor):
         return False
     acts_on = cursor.has("words.article", "words.object", "pronouns", at=1)
-    acts_on = acts_on and not cursor.has("words.relative", at=1)
+    acts_on = acts_on and not cursor.has("words.relative", "operators", at=1)
     leads_on = cursor.has("words.preposition", "words.particle", "joints", at=1)
     is_likely = not word.senses and word.entry.verb_share > POSSIBLE_VERB
     return acts_on or (is_likely and (leads_on or cursor.next.can_be("JJ", "RB")))

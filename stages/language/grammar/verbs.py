@@ -27,6 +27,7 @@ _PICTURED = ("walking", "strolling", "standing")
 """Geometry judges these verbs, and a caption tells them from cycling or sitting."""
 _RESTING = ("sitting", "lying", "laying", "resting")
 """Of a thing that is not alive, these verbs say only that it stays there."""
+_RIDING = {"ride~", "cycle~", "pedal~"}
 _SLOPES = ("uphill", "downhill", "upstairs", "downstairs", "upstream", "downstream")
 
 
@@ -35,8 +36,17 @@ def verb_phrase(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
     start, word, word_class = cursor.at, cursor.word, cursor.meaning("verbs")
     if done := light_verb(cursor, host):
         return done
+    if (
+        word.keys & _RIDING
+        and is_a(host.kind, "two-wheeler", "rider")
+        and not peek(cursor, start + 1)
+    ):
+        word_class = "travel"  # It has no other way to go.
     if word_class in _HAVING and (had := _possession(cursor, host)):
         return had
+    if word_class == "wearing" and cursor.next.text == "not":  # "Wears neither red nor blue".
+        cursor.at += 1
+        return Phrase([])
     if not _is_verb(cursor, lead):
         return None
     cursor.at = cursor.end("verbs") if word_class == "travel" else start + 1
@@ -66,6 +76,7 @@ def verb_phrase(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
     passive = passive and (lead == "is" or not acts_on)
     passive = passive and word_class not in _MOVING[:-1]
     passive = passive and (lead == "is" or not (word.can_be("VB") and alive))
+    passive = passive and word.text != "sat"
     rest = cursor.at
     target = None if going else complements(cursor, host, word_class)
     words = f"{word.text if passive else word.participle} {cursor.since(rest)}".strip()
@@ -74,6 +85,8 @@ def verb_phrase(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
         going = directions(cursor, host)
     if word_class == "motion":  # What is "spinning around" may go nowhere.
         going = [each for each in going if each != Motion("moving")]
+        if cursor.since(start + 1) in ("off", "in", "out"):  # "Jumps off" says no direction.
+            going, words = [], f"{word.participle} {cursor.since(start + 1)}"
     return Phrase([*moving, Action(words, target), *going, *unjudged], words, is_verb=True)
 
 

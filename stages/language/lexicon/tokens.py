@@ -12,6 +12,12 @@ from stages.language.lexicon.words import Word
 _BEFORE_AN_HOUR = r"(\b(?:after|before|until|till|since|between|from|by|past|and|to|than) )"
 _UNIT = r"(?:s\b|sec|m\b|min|met|mp|k[mp])"
 _HOURS = r"1[0-2]|[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_BEFORE_A_SIDE = (
+    r"the|to|on|far|top|bottom|upper|lower|left|and|or|my|our|his|her|its|their"
+    r"|(?:turn|veer|steer|bear|swerv|go|mov|head|look|fac|driv|walk|run)\w*|went|ran"
+)
+_STRESSED = r"(?:under|underneath|after|before|up to)\b"
+"""Before these, "right" is no side, unless it follows one of the words above."""
 _REWRITES = [
     (r"\x1b\[[0-9;]*m", ""),  # A terminal's colour codes.
     ("[\u2018\u2019`\u00b4]", "'"),
@@ -51,10 +57,13 @@ _REWRITES = [
         r"\b(s|sec|seconds?|mins?|minutes?) in(?=\W*$|,| (?:and|but|who|which)\b)",
         r"\1 into the video",
     ),
-    (
-        r"\b(who|that|which|never|then|has|have|had|just) left\b(?! (?:of|hand|side|lane))",
-        r"\1 leaves",
-    ),
+    (r"\b(?:has|have|had) left\b(?! (?:of|hand|side|lane))", "just left"),
+    (r"\b(who|that|which|never|then|just) left\b(?! (?:of|hand|side|lane))", r"\1 leaves"),
+    (rf"\b(?!(?:{_BEFORE_A_SIDE})\b)(\w+) right (?={_STRESSED})", r"\1 "),
+    (r"\b(left|right|top|bottom|front)[ -]most\b", r"\1most"),
+    (r"\bcutting (?=(?:diagonally |straight )?across (?:the|an?)\b)", "going "),
+    (r"\bcuts (?=(?:diagonally |straight )?across (?:the|an?)\b)", "goes "),
+    (r"\bcross legged\b", "cross-legged"),
     (
         r"^\W*(?:an?y? |the )?(?:parcel |package )?deliver(?:y|ies)\W*$",
         "someone who delivers something",
@@ -81,7 +90,7 @@ _REWRITES = [
     (r"\b(who|what) 's got\b", r"\1 has"),
     (r"\b((?:get|got|stand|stood)\w*) back up\b", r"\1 up"),
     (r"(?<!the )(?<!a )\bhalf[ -](?=hidden|blocked|covered|obscured)", "partly "),
-    (r"\b(the|a|\w+most|first|second|last) till(s?)\b", r"\1 cash register\2"),
+    (r"\b(the|an?|\w+most|first|second|last|hand) till(s?)\b", r"\1 cash register\2"),
     (r"\bhair(?= (?:wo)?m[ae]n\b| girl| boy| child| lad| guy| kid| person| baby)", "haired"),
     (r"\b(push|pull|press|sit|chin) ups\b", r"\1-ups"),
     (r"(?<!his )(?<!her )(?<!its )\bface down\b", "face-down"),

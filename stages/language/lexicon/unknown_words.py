@@ -105,9 +105,10 @@ def capitalised_names(sentence: str) -> set[str]:
     return names
 
 
-def initials(sentence: str) -> set[str]:
-    """The "NYPD" of "an NYPD car", which is neither a typo nor gibberish."""
-    found = [] if sentence.isupper() else re.findall(r"\b[A-Z]{2,5}\b", sentence)
+def brands(sentence: str) -> set[str]:
+    """The "NYPD" of "an NYPD car" and the "Touran" of "a grey Touran", which are no typos."""
+    is_styled = sentence.isupper() or sentence.istitle()
+    found = [] if is_styled else re.findall(r"\b[A-Z]{2,5}\b|(?<=\w )[A-Z][a-z]+\b", sentence)
     return {word.lower() for word in found}
 
 
