@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import logging
+import os
 import sys
 from typing import Annotated
 
@@ -11,7 +12,7 @@ import typer
 
 from rmot_cli.commands import asking, cache, correcting, count, evaluate, show, stages, train, watch
 from rmot_cli.terminal import MessageHandler, bar, say
-from schemas.errors import UsageError, explain
+from schemas.errors import UsageError, explain, is_interruption
 from stages.common.progress import log, show_progress_on
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -37,13 +38,15 @@ def start(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # Idle threads spin 2^16 cycles.
     atexit.register(gc.freeze)  # Or Python takes a quarter of a second to look for garbage.
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a sentence's characters.
         sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="rmot")
     except Exception as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):  # Python 3.11 wraps one in an import.
+        if is_interruption(error):
             sys.exit(130)
         if logging.getLogger("rmot").level == logging.DEBUG:
             raise

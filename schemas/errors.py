@@ -18,6 +18,11 @@ class UsageError(RmotError):
     """An argument can never be right. The command line exits with 2."""
 
 
+def is_interruption(error: Exception) -> bool:
+    """Whether it stands for a Ctrl-C, which Python 3.11 wraps if it comes during an import."""
+    return isinstance(error.__cause__, KeyboardInterrupt)
+
+
 def explain(error: Exception) -> str:
     """The cause of a failure, and its fix."""
     if isinstance(error, RmotError):

@@ -12,7 +12,7 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from schemas.errors import RmotError, UsageError, explain
+from schemas.errors import RmotError, UsageError, explain, is_interruption
 from schemas.overrides import Overrides, current, overrides
 from schemas.record import Answer
 from stages.batch.keeping import run_and_keep
@@ -72,7 +72,7 @@ def _outcome(work: Work) -> Outcome:
     except UsageError:
         raise  # It would be wrong for every video.
     except Exception as error:
-        if log.level == logging.DEBUG or isinstance(error.__cause__, KeyboardInterrupt):
+        if log.level == logging.DEBUG or is_interruption(error):
             raise
         return Outcome(work, error=explain(error))
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
+from lap import lapjv
 
 from schemas.tables import BOX
 
@@ -66,9 +67,10 @@ def assign(a: Array, b: Array, iou_threshold: float) -> tuple[Array, Array, Arra
 
 
 def assign_overlaps(overlap: Array, iou_threshold: float) -> tuple[Array, Array, Array]:
-    from scipy.optimize import linear_sum_assignment  # A third of a second that few commands need.
-
-    i, j = linear_sum_assignment(overlap * (overlap >= iou_threshold), maximize=True)
+    """By `lap`, as importing SciPy's solver takes a third of a second."""
+    costs = np.where(overlap >= iou_threshold, -overlap, 0).astype(float)
+    partners = lapjv(costs, extend_cost=True)[1] if costs.size else np.empty(0, int)
+    i, j = np.flatnonzero(partners >= 0), partners[partners >= 0].astype(int)
     made = (overlap[i, j] >= iou_threshold) & (overlap[i, j] > 0)
     return i[made], j[made], overlap[i, j][made]
 

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.cluster.hierarchy import DisjointSet
 
 from schemas.artifact import Artifact
 from schemas.tables import BOX
@@ -43,22 +42,21 @@ class Duplicates:
 
     @classmethod
     def among(cls, chunks: Iterable[pa.Table]) -> "Duplicates":
-        confused, lowest, highest = DisjointSet(), np.inf, -np.inf
+        kinds, lowest, highest = dict[str, str](), np.inf, -np.inf
         for table in filter(len, chunks):
             scores, (names, codes) = table["score"].to_numpy(), _classes(table)
             lowest = np.fmin.reduce(scores, initial=lowest)
             highest = np.fmax.reduce(scores, initial=highest)
-            for name in names:
-                confused.add(name)
+            kinds = {name: name for name in names} | kinds
             if len(names) > 1:
                 weaker, stronger, overlap = _pairs(table)
                 pairs = np.stack([codes[weaker], codes[stronger]], 1)
                 same = (overlap > _TUNED.iou) & ~_may_ride(names, *pairs.T)
                 for pair in np.array(names)[np.unique(pairs[same], axis=0)].tolist():
                     if all(pair):
-                        confused.merge(*pair)
+                        kept, joined = sorted(kinds[name] for name in pair)
+                        kinds |= {name: kept for name in kinds if kinds[name] == joined}
         are_annotations = not lowest < highest
-        kinds = {name: min(kind) for kind in confused.subsets() for name in kind}
         return cls({} if are_annotations else kinds, are_annotations)
 
     def removed_from(self, chunks: Iterable[pa.Table]) -> Iterator[pa.Table]:

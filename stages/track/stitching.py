@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from scipy.optimize import linear_sum_assignment
 
 from schemas.artifact import Artifact
 from stages.common.boxes import Array
@@ -57,6 +56,10 @@ def _inherit(tracks: Tracks, carried: Array) -> Array:
     ids = np.zeros(tracks.ids.max(initial=0) + 1, int)
     shared = tracks[(tracks.rows < len(carried)) & ~tracks.interpolated]
     shared = shared[carried[shared.rows] > 0]
+    if not len(shared.ids):
+        return ids
+    from scipy.optimize import linear_sum_assignment  # Importing it takes a third of a second.
+
     new, row = np.unique(shared.ids, return_inverse=True)
     old, column = np.unique(carried[shared.rows], return_inverse=True)
     votes = np.zeros((len(new), len(old)))
