@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +29,8 @@ class Artifact:
     provenance: Provenance
     schema: pa.Schema
     rows: int
+    derivation: str = field(default="", kw_only=True)
+    """If its rows are worked out from the file's, a hash of all else that decides them."""
 
     @classmethod
     def open(cls, path: Path, *kinds: str) -> "Artifact":

@@ -31,14 +31,12 @@ class Derived(Artifact):
     """Rows that are worked out from an artifact's, each time that they are read."""
 
     read_rows: Callable[[], Iterable[pa.Table]]
-    recipe: str
-    """A hash of all that decides them, besides that artifact."""
 
     @classmethod
     def of(cls, artifact: Artifact, rows: Any, recipe: object, **changes: Any) -> "Derived":
         own = {name: getattr(artifact, name) for name in ("path", "provenance", "schema", "rows")}
-        recipe = hash_value([recipe, getattr(artifact, "recipe", None)])
-        return cls(**own | changes, read_rows=rows, recipe=recipe)
+        derivation = hash_value([recipe, artifact.derivation or None])
+        return cls(**own | changes, read_rows=rows, derivation=derivation)
 
     def chunks(self, columns: Sequence[str] | None = None, rows: int = 0) -> Iterator[pa.Table]:
         return (chunk.select(columns or self.schema.names) for chunk in self.read_rows())

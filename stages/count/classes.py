@@ -9,7 +9,7 @@ import numpy as np
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
-from stages.common.boxes import Array, areas, boxes_of, groups
+from stages.common.boxes import Array, groups
 from stages.description.description import (
     DESCRIBED,
     EMBEDDING,
@@ -18,7 +18,7 @@ from stages.description.description import (
     unpack_embeddings,
 )
 from stages.description.logits import referred_tracks
-from stages.description.naming import CLEAR_PIXELS
+from stages.description.naming import trust_in
 from stages.kinds import kind_of, kinds
 from stages.media.base import warn_once
 from stages.models.vocabulary import photo_of
@@ -81,7 +81,7 @@ def _class_logits(artifact: Artifact) -> dict[int, Array]:
     clearest = defaultdict[int, float](float)
     for views in described.sidecar_chunks("views", 1024):
         views = views.filter(views[EMBEDDING].is_valid())
-        trust = np.minimum(np.sqrt(areas(boxes_of(views))) / CLEAR_PIXELS, 1)
+        trust = trust_in(views)
         embeddings = unpack_embeddings(views[EMBEDDING], space.width)
         for track, rows in groups(views["track_id"].to_numpy()).items():
             sums[track] += trust[rows] @ embeddings[rows]

@@ -124,6 +124,11 @@ def _votes(chunks: Chunks, spans: TrackSpans, names: Sequence[str]) -> tuple[Arr
     return votes / counts[:, None], np.where(votes.any(1), scores / counts, 1)
 
 
+def trust_in(views: pa.Table) -> Array:
+    """From 0 to 1: how far each view's picture can be trusted, by the size of its box."""
+    return np.minimum(np.sqrt(areas(boxes_of(views))) / CLEAR_PIXELS, 1)
+
+
 def _mean_embeddings(
     space: EmbeddingSpace, source: Source, views: pa.Table, ids: Array, folder: Path
 ) -> Iterator[tuple[Array, Array]]:
@@ -137,7 +142,7 @@ def _mean_embeddings(
         rows = np.flatnonzero((owners >= start) & (owners < start + _TRACKS_AT_ONCE))
         some, track = views.take(rows), owners[rows] - start
         jpegs = snapshots.get(some["frame"].to_numpy(), regions_of(some))
-        trust = np.minimum(np.sqrt(areas(boxes_of(some))) / CLEAR_PIXELS, 1)
+        trust = trust_in(some)
         sums, best = np.zeros((_TRACKS_AT_ONCE, space.width), np.float32), np.zeros(_TRACKS_AT_ONCE)
         np.add.at(sums, track, trust[:, None] * embed_views(space, folder, some, jpegs))
         np.maximum.at(best, track, trust)

@@ -59,7 +59,7 @@ def output_of(cameras: Sequence[Camera], path: Path, options: object) -> Output:
 def _recipe(cameras: Sequence[Camera], options: object) -> _Recipe:
     clocks = [
         f"{camera.name}: {part.path.name}, {part.clock}, {part.start}, {part.offset}"
-        + getattr(part.artifact, "recipe", "")
+        + part.artifact.derivation
         for camera in cameras
         for part in camera.parts
     ]

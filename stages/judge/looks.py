@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from schemas.tables import BOX
-from stages.common.boxes import Array, areas, boxes_of
+from stages.common.boxes import Array
 from stages.description.colours import COLOURS, ZONES, is_colourless, unpack_colours
 from stages.description.description import EMBEDDING, JPEG, Description, take_rows
-from stages.description.naming import CLEAR_PIXELS
+from stages.description.naming import CLEAR_PIXELS, trust_in
 from stages.description.views import REGION, embed_stored_views, embed_views
 from stages.judge.captions import Bearer
 from stages.judge.evidence import Features
@@ -74,9 +74,9 @@ class Looks:
     @cached_property
     def clarity(self) -> Array:
         """From 0 to 1: how far a track's best picture can be trusted, by its size."""
-        clarity, sides = np.zeros(len(self.seen)), np.sqrt(areas(boxes_of(self.description.views)))
-        np.maximum.at(clarity, self.owners, sides / CLEAR_PIXELS)
-        return clarity.clip(0, 1)
+        clarity = np.zeros(len(self.seen))
+        np.maximum.at(clarity, self.owners, trust_in(self.description.views))
+        return clarity
 
     @cached_property
     def codes(self) -> Array:
