@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.everyday import FIELD
 from schemas.artifact import Artifact
 from schemas.tables import BOX
 from stages.common.boxes import Array, assign_by_frame, boxes_of, centres, iou
@@ -48,6 +49,17 @@ _SETTINGS = {
     "on a stage": "stage|concert|perform|sing|play",
 }
 """Surroundings that few clips have, each with the words that hint at it."""
+_SPORT = "sport|player|ball|box|fenc|gym|swim|run|jog|race|court|pitch|match|lift|yoga|exerc|skat"
+_ROLES = {
+    **dict.fromkeys(["athletes", "a defender", "the referee", "goalkeeper"], _SPORT),
+    "police officers": "polic|cop|officer|guard|security|uniform",
+    "construction worker": "work|site|vest|helmet|hard hat|crew",
+    "a cyclist": "cycl|bike|rid|street|road|junction|traffic|crossing",
+    "nurses": "nurse|hospital|lab|medic|care|coat",
+    "the waiter": "wait|cafe|restaurant|kitchen|bar|serv",
+    "musicians": "music|play|drum|sing|stage|band",
+}
+"""Sorts of people that few clips have, each with the words that hint at it."""
 _COMMON_NOUNS = {"person", "man", "woman", "car", "truck", "van", "bus", "dog", "animal", "bird"}
 _DETAILED_WEIGHT = 0.4
 _KITTI_WEIGHT = 0.6
@@ -71,6 +83,7 @@ def everyday(
     queries = read([sentence["text"] for sentence in sentences])
     harder = list(_with_true_details(labels_file.stem, sentences, queries))
     harder += _in_false_settings(labels_file.stem, labels, queries)
+    harder += _from_elsewhere(labels_file, labels, tracks) if absent else ()
     sentences += [{"yes": [], "weight": _DETAILED_WEIGHT}] * len(harder)
     inquiry, boxes = inquire(tracks, [*queries, *harder], may_look)
     seen, ids = [], inquiry.leaves.scene.description.track_ids
@@ -135,6 +148,35 @@ def _in_false_settings(name: str, labels: dict, queries: list[Query]) -> Iterato
     nouns = sorted({query.subjects[0].noun for query in true} & _COMMON_NOUNS)
     for setting in random.sample(settings, min(len(settings), 2)) if nouns else ():
         yield from read([f"{random.choice(nouns)} {setting}"])
+
+
+def _from_elsewhere(labels_file: Path, labels: dict, tracks: Path) -> list[Query]:
+    """Roles, and other clips' true actions, that the labels give no hint of.
+
+    Otherwise a phrase that is true wherever a labeller wrote it would be taken on trust.
+    """
+    if "person" not in Artifact.open(tracks).read(["label"])["label"].to_pylist():
+        return []
+    random, words = Random(labels_file.stem), f"{labels_file.stem} {labels}".lower()
+    roles = [text for text, hints in _ROLES.items() if not re.search(hints, words)]
+    actions = [query for query, hints in _true_actions() if not re.search(hints, words)]
+    return [*read(random.sample(roles, min(len(roles), 1))), *random.sample(actions, 2)]
+
+
+@cache
+def _true_actions() -> list[tuple[Query, str]]:
+    """What people do to a named thing in the working footage, with the words that hint at it."""
+    every = (
+        s for file in sorted(FIELD.iterdir()) for s in json.loads(file.read_bytes())["sentences"]
+    )
+    return [
+        (query, "|".join(re.escape(word[:4]) for word in (node.words.split()[0], node.target.noun)))
+        for query in read([each["text"] for each in every if each["yes"]])
+        for subject in query.subjects[:1]
+        for node in subject.conditions
+        if isinstance(node, tree.Action) and node.target and kind_of(subject.noun).coco == "person"
+        if kind_of(node.target.noun).coco != "person"
+    ]
 
 
 def _everyday_truth(

@@ -113,6 +113,8 @@ def is_scenery(setting: str) -> bool:
     >>> [is_scenery(words) for words in ("in a car park", "on his back", "at the side")]
     [True, False, False]
     """
+    if setting in _listed("everywhere"):
+        return True
     first, *rest = setting.split()
     found = senses(" ".join(rest[-2:])) or senses(" ".join(rest[-1:]))
     return first != "with" and any(k.role == "scenery" and not k.abstract for k in found)

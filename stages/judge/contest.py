@@ -9,11 +9,13 @@ import numpy as np
 from stages.common.boxes import Array
 from stages.judge.evidence import Evidence, Features, log_sigmoid, weigh
 from stages.judge.leaves import Leaves
-from stages.judge.looks import margins
+from stages.judge.looks import embed_phrases, margins
 from stages.judge.nouns import broader, covered, noun_caption, own_caption, solidity
+from stages.judge.ruling import CAPTION
 from stages.judge.scene import Scene
 from stages.language import tree
 from stages.language.tree import Subject
+from stages.models.embedder import DEFAULT_EMBEDDER
 
 _RIVALS = 200
 """The likeliest tracks, which every other is compared with. It bounds the cost in a long video."""
@@ -29,10 +31,10 @@ _TOPICS = {
     "colour": ("colour", "colour of clothes", "colour of part"),
     "look": ("look", "wears", "has", "plain clothes", "number"),
     "action": ("action", "sequence"),
-    "setting": ("setting", "unboxed landmark"),
+    "setting": ("setting", "unboxed landmark", "pictured"),
     "scenery": ("scenery",),
     "motion": ("moving", "speed", "turn", "visibility", "sway", "direction", "depth", "always"),
-    "relation": ("relation", "count"),
+    "relation": ("relation", "fixture", "count"),
     "rank": ("rank",),
     "place": ("place", "distance", "size", "measured"),
 }
@@ -147,7 +149,7 @@ def _salience(scene: Scene, tracks: Array, own: Array) -> Features:
 
 
 def sentence_features(leaves: Leaves, subject: Subject, candidates: int) -> Features:
-    """One row."""
+    """One row. The ruling knows only the default embedder's captions."""
     scene, nodes = leaves.scene, list(tree.walk(subject))
     of_its_kind = (covered(scene, subject.noun) | broader(scene, subject.noun))[~leaves.found].sum()
     own = ~leaves.found[scene.owners]
@@ -161,4 +163,8 @@ def sentence_features(leaves: Leaves, subject: Subject, candidates: int) -> Feat
         "no candidate": not candidates,
         "all ruled out": bool(of_its_kind and not candidates),
     }
-    return {name: np.array([value], float) for name, value in values.items()}
+    features = {name: np.array([value], float) for name, value in values.items()}
+    if candidates and leaves.looks.seen.any() and leaves.looks.space.ref.name == DEFAULT_EMBEDDER:
+        caption = own_caption(subject) or noun_caption(subject.noun)
+        features[CAPTION] = embed_phrases(leaves.looks.space, caption)
+    return features

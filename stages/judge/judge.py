@@ -271,8 +271,11 @@ class Judge:
             return Evidence.exact(sign * logits)
         usual = track_mean(self.scene, sign * logits)
         extra = {node.link: np.ones(len(logits)), f"mean, {node.link}": usual}
-        boxed = measure(self.leaves, "relation", logits, sign, extra)
         scene, marks = self.scene, np.max(landmarks, 0)
+        is_loose = sign > 0 and not (self._times.exact or scene.mobile[marks].any())
+        is_loose &= scene.world is None and "vocabulary" in scene.description.facts
+        leaf = "fixture" if is_loose and node.link in (*_BY_PICTURE, "near") else "relation"
+        boxed = measure(self.leaves, leaf, logits, sign, extra)
         if (
             node.link == "on"
             and scene.world is not None
@@ -280,6 +283,9 @@ class Judge:
         ):
             resting = Evidence.exact(sign * resting_on(scene, target.among, marks))
             return chosen([resting, boxed], scene.mobile * int(target.noun != ANYTHING))
+        if leaf == "fixture" and self.leaves.looks.seen.any():
+            # The boxes of a roof, a railing or a table are rough, so pictures have a say too.
+            return all_of([boxed, self.leaves.unboxed_landmark(target, node, 1, "pictured")])
         if node.link not in _BY_PICTURE:
             return boxed
         # A landmark's track may cover only some of the time that it is in view.

@@ -185,7 +185,9 @@ class Leaves:
         evidence = self._by_noun(target, captions.actor, case, sign)
         return replace(evidence, timing=timing) if sign > 0 else evidence
 
-    def unboxed_landmark(self, target: Target, node: tree.Relation, sign: int) -> Evidence:
+    def unboxed_landmark(
+        self, target: Target, node: tree.Relation, sign: int, leaf: str = "unboxed landmark"
+    ) -> Evidence:
         """Where a landmark has no track, only the subject's own pictures can show it."""
         other = node.others[0]
         kind = kind_named(other.noun)
@@ -198,7 +200,7 @@ class Leaves:
         def case(tracks: Array, actor: str) -> tuple[str, Features, Question]:
             features = self.looks.contrast(tracks, f"{actor} {words}", actor)
             question = questions.state(target.noun, actor, "setting", words)
-            return "unboxed landmark", features, question
+            return leaf, features, question
 
         return self._by_noun(target, captions.actor, case, sign)
 

@@ -22,7 +22,7 @@ class Network:
 
     inputs: tuple[str, ...]
     weights: Array
-    """(inputs + 1, units + 1). The last row is the bias, and the last column the linear term."""
+    """(columns + 1, units + 1). The last row is the bias, and the last column the linear term."""
     output: Array
     """(units,)"""
 
@@ -35,12 +35,9 @@ Networks = Mapping[str, Network]
 
 
 def design(inputs: tuple[str, ...], features: Features) -> Array:
-    """(rows, inputs). A feature that is not given is 0."""
-    columns = np.zeros((len(inputs), len(features["chance"])), np.float32)
-    for column, name in zip(columns, inputs, strict=True):
-        if name in features:
-            column[:] = features[name]
-    return columns.T
+    """A column for each input, or several for an embedding. A feature that is not given is 0."""
+    absent = np.zeros(len(features["chance"]))
+    return np.vstack([features.get(name, absent).T for name in inputs], dtype=np.float32).T
 
 
 @cache

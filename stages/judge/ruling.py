@@ -1,8 +1,9 @@
-"""From the features of a sentence's candidates to its answer, by four small networks.
+"""From the features of a sentence's candidates to its answer, by five small networks.
 
 "verdict" weighs each track among its rivals, and "review" weighs the likeliest again with the
-verifier's answers. "anything" says whether the sentence means any of them, and "status" whether the
-whole answer is right.
+verifier's answers. "anything" says whether the sentence means any of them. "phrase" corrects that
+by the caption's embedding: some things are rare, and the models say yes to some words too readily.
+"status" says whether the whole answer is right.
 """
 
 from collections.abc import Callable
@@ -15,14 +16,17 @@ from stages.description.windows import sigmoid
 from stages.judge.evidence import Features
 from stages.judge.network import Networks
 
-STEPS = "verdict", "review", "anything", "status"
-_ANYTHING = -0.25
+STEPS = "verdict", "review", "anything", "phrase", "status"
+CAPTION = "caption's embedding"
+_ANYTHING = -0.7
 """The log-odds that something fits, above which there is a match. Set by cross-validation, as are
-the two below."""
+all those below."""
 _LEAST = -0.3
 """The log-odds below which no track matches beside the best."""
 _TIE = 0.3
 """Logits. If anything fits, so do the tracks that are this near to the best."""
+_EMPTY_DOUBT = 0.8
+"""Logits. Fitting adds many sentences that plainly fit nothing, which flatter an empty answer."""
 SURE_ODDS = 1.2
 """The log-odds of being right from which an answer is sure."""
 
@@ -44,14 +48,16 @@ class Ruling(NamedTuple):
 def rule(
     networks: Networks, features: Features, sentence: Features, review: Review | None = None
 ) -> Ruling:
-    """`features` has a row for each candidate, and `sentence` one row.
+    """`features` has a row for each candidate, and `sentence` one row, and perhaps a `CAPTION`.
 
     A network that has not been fitted yet changes nothing.
     """
     steps: dict[str, tuple[Array, Features]] = {}
+    caption = (sentence := dict(sentence)).pop(CAPTION, None)
 
     def weigh(step: str, rows: Array, chance: Array, given: Features) -> Array:
-        given = given | {name: x.repeat(len(chance)) for name, x in sentence.items()}
+        if step != "phrase":
+            given = given | {name: x.repeat(len(chance)) for name, x in sentence.items()}
         steps[step] = rows, given | {"chance": chance}
         return networks[step](steps[step][1]) if step in networks else chance.copy()
 
@@ -70,6 +76,8 @@ def rule(
         hopefuls=np.log1p(min((logits > -1).sum(), 20)),
     )
     anything = weigh("anything", best, logits[best], whole)[0]
+    if caption is not None:
+        anything = weigh("phrase", best, np.array([anything]), {CAPTION: caption})[0]
     margins = logits - min(_threshold(logits), logits.max() - _TIE)
     lead = anything - _ANYTHING
     if lead > 0:
@@ -77,7 +85,8 @@ def rule(
     else:
         final = margins - margins.max() + lead
     chance, doubts = _doubts(logits, final > 0, anything)
-    return Ruling(final, margins > 0, weigh("status", best, chance, whole | doubts)[0], steps)
+    sureness = weigh("status", best, chance, whole | doubts)[0]
+    return Ruling(final, margins > 0, sureness - _EMPTY_DOUBT * (lead <= 0), steps)
 
 
 def _threshold(logits: Array) -> float:

@@ -17,6 +17,7 @@ from stages.models.verifier import VisualQuestion
 
 SIDE = 224
 """Pixels. A third of the cost of BLIP's own 384, and more than a view has."""
+_REVISION = f"centred-{PINNED[BLIP]}"
 _LONGEST = 35
 """Tokens: the longest question that it was trained on."""
 _DECODE, _ENCODE = 30522, 30523
@@ -25,7 +26,7 @@ _DECODE, _ENCODE = 30522, 30523
 
 class Blip:
     def __init__(self, name: str) -> None:
-        self.revision = PINNED[BLIP]
+        self.revision = _REVISION
 
     def log_odds(self, questions: Sequence[VisualQuestion]) -> list[float]:
         """It sees one picture at a time, so several are given the mean of their answers."""
@@ -59,17 +60,25 @@ def _model() -> Any:
 @cache
 def _image_network() -> Network:
     def build() -> Any:
+        import torch
+
         model = _model().vision_model
+        # A picture takes the middle of the grid of positions. Shrinking the grid blurs them.
+        positions = model.embeddings.position_embedding
+        cells, kept = round(positions.shape[1] ** 0.5), SIDE // model.config.patch_size
+        middle = slice((cells - kept) // 2, (cells + kept) // 2)
+        grid = positions[:, 1:].unflatten(1, (cells, cells))[:, middle, middle].flatten(1, 2)
+        positions.data = torch.cat([positions[:, :1], grid], 1).detach()
 
         def forward(images: Any) -> tuple[Any]:
             mean, deviation = images.float().new_tensor([CLIP_MEAN, CLIP_DEVIATION])
             pixels = ((images.float() / 255 - mean) / deviation).permute(0, 3, 1, 2)
-            return (model(pixels, interpolate_pos_encoding=True).last_hidden_state,)
+            return (model(pixels).last_hidden_state,)
 
         return wrapped(model, forward)
 
     example = [np.zeros((2, SIDE, SIDE, 3), np.uint8)]
-    return load_network("blip-images", PINNED[BLIP], build, example, gpu_after=100, may_round=True)
+    return load_network("blip-images", _REVISION, build, example, gpu_after=100, may_round=True)
 
 
 @cache

@@ -12,7 +12,13 @@ from stages.judge.evidence import Features
 from stages.judge.network import Network, Networks, design
 from stages.judge.ruling import STEPS, Review, rule
 
-_SHAPES = {"verdict": (12, 20.0), "review": (8, 50.0), "anything": (8, 8.0), "status": (8, 25.0)}
+_SHAPES = {
+    "verdict": (12, 20.0),
+    "review": (8, 50.0),
+    "anything": (8, 8.0),
+    "phrase": (0, 10.0),
+    "status": (8, 25.0),
+}
 """Each network's units and the weight of its squared weights, set by cross-validation."""
 _MEMBERS, _ITERATIONS = 12, 80
 """A network is the mean of some that start from different seeds. L-BFGS fits each."""
@@ -57,7 +63,7 @@ def _reviewed(networks: Networks, case: Case) -> Case:
 
 def _examples(networks: Networks, step: str, case: Case) -> Iterator[tuple[Features, Array, Array]]:
     """A network's inputs, targets and weights."""
-    is_whole = step in ("anything", "status")
+    is_whole = step in ("anything", "phrase", "status")
     for review in (case.review, None) if is_whole else (case.review if networks else None,):
         ruling = rule(networks, case.features, case.sentence, review)
         if step not in ruling.steps:
@@ -84,9 +90,12 @@ def fit_network(
     inputs = tuple(sorted({name for features, _, _ in examples for name in features}))
     given = np.concatenate([design(inputs, features) for features, _, _ in examples])
     targets, counts = np.hstack([each[1:] for each in examples], dtype=np.float32)
-    given, targets, counts = given[counts > 0], targets[counts > 0], counts[counts > 0]
-    chance, mean = given[:, inputs.index("chance")], given.mean(0)
-    spread = given.std(0) + 0.3  # The margin keeps a rare feature's weight small.
+    chance = np.concatenate([features["chance"] for features, _, _ in examples], dtype=np.float32)
+    given, chance, targets, counts = (each[counts > 0] for each in (given, chance, targets, counts))
+    mean, spread = (
+        given.mean(0),
+        given.std(0) + 0.3,
+    )  # The margin keeps a rare feature's weight small.
     scaled = np.column_stack([(given - mean) / spread, np.ones(len(given), np.float32)])
 
     def unpacked(values: Array) -> tuple[Array, Array]:
@@ -106,7 +115,7 @@ def fit_network(
         return entropy + ridge / 2 * decayed @ decayed, gradient + ridge * decayed
 
     size = units + scaled.shape[1] * (units + 1)
-    starts = np.random.default_rng(0).normal(0, 0.1, (_MEMBERS, size))
+    starts = np.random.default_rng(0).normal(0, 0.1, (_MEMBERS if units else 1, size))
     options = {"maxiter": _ITERATIONS}
     members = [
         unpacked(minimize(loss, x, jac=True, method="L-BFGS-B", options=options).x) for x in starts

@@ -35,7 +35,10 @@ def test_it_answers_as_transformers_does():
     pixels = torch.tensor((images / 255 - CLIP_MEAN) / CLIP_DEVIATION).permute(0, 3, 1, 2).float()
     start = torch.tensor([[model.config.text_config.bos_token_id]])
     with torch.no_grad():
-        patches = model.vision_model(pixels, interpolate_pos_encoding=True)[0]
+        grid = model.vision_model.embeddings.position_embedding
+        middle = [0, *(1 + 24 * row + column for row in range(5, 19) for column in range(5, 19))]
+        grid.data = grid[:, middle]
+        patches = model.vision_model(pixels)[0]
         for logit, row, text in zip(logits, ROWS, QUESTIONS, strict=True):
             ids = tokenizer(text, return_tensors="pt")["input_ids"]
             ids[0, 0] = 30523  # BLIP's own code begins a question with [ENC].
