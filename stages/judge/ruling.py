@@ -18,7 +18,7 @@ from stages.judge.network import Networks
 
 STEPS = "verdict", "review", "anything", "phrase", "status"
 CAPTION = "caption's embedding"
-_ANYTHING = -0.7
+_ANYTHING = -0.5
 """The log-odds that something fits, above which there is a match. Set by cross-validation, as are
 all those below."""
 _LEAST = -0.3
@@ -27,7 +27,7 @@ _TIE = 0.3
 """Logits. If anything fits, so do the tracks that are this near to the best."""
 _EMPTY_DOUBT = 0.8
 """Logits. Fitting adds many sentences that plainly fit nothing, which flatter an empty answer."""
-SURE_ODDS = 1.2
+SURE_ODDS = 1.1
 """The log-odds of being right from which an answer is sure."""
 
 Review = Callable[[Array], tuple[Array, Features]]

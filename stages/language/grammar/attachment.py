@@ -40,6 +40,8 @@ def is_new_subject(cursor: Cursor, host: Host) -> bool:
             acts_on = word.can_be("VBG") and other_sort
             return cursor.has("adjectives") and is_mover(phrase.kind) and not acts_on
         agrees = word.can_be("VB" if host.phrase.number == "many" else "VBZ")
+        if agrees and cursor.has("words.object", at=at + 1):
+            return False  # "And grooms itself".
         acts = agrees and (is_known_verb(cursor, at) or word.entry.verb_share > POSSIBLE_VERB)
         if (acts or cursor.end("phrases") > at + 1) and not is_mover(phrase.kind):
             return False

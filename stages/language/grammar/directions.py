@@ -41,6 +41,15 @@ def geometry(cursor: Cursor, host: Host) -> Phrase | None:
         conditions += directions(cursor, host)  # "Enters from the left".
     elif first == Motion("across") and cursor.word.text in ("to", "toward", "towards"):
         conditions += directions(cursor, host)
+    elif (
+        first == Motion("left behind")
+        and cursor[cursor.at - 1].text == "left"
+        and is_mover(host.kind)
+    ):
+        is_placed = cursor.has("words.preposition") and not is_colour(
+            cursor, cursor.end("words.paint") or -1
+        )
+        conditions = [Motion("still") if is_placed else Place("left")]  # "Cars that are left".
     elif first == Motion("unattended") and is_a(host.kind, "person", "animal"):
         conditions = [Count(1, 1, together=True)]  # "Sitting alone".
     caption = " ".join(each.words for each in conditions if isinstance(each, Action))

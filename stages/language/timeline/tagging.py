@@ -120,7 +120,7 @@ def _idiom(cursor: Cursor, before: Sequence[Token]) -> tuple[str, Any]:
     is_animal = end == start + 1 and is_mover(cursor.word.kind) and not cursor.has("words.idle")
     is_part = cursor[start - 1].text in POSSESSIVES and is_a(cursor.word.kind, "head")
     is_name = name > max(end, start + 1) or (is_animal and "visit" not in cursor.word.text)
-    if not end or is_name or is_part or is_adjective_verb(cursor, end - 1):
+    if not end or is_name or is_part or _is_a_side(cursor) or is_adjective_verb(cursor, end - 1):
         cursor.at = max(name, start + 1)
         return "words", None
     if table == "quantities":
@@ -141,6 +141,15 @@ def _idiom(cursor: Cursor, before: Sequence[Token]) -> tuple[str, Any]:
         return "condition", conditions_for(meaning)
     tag, _, value = meaning.partition(" ")
     return tag, value
+
+
+def _is_a_side(cursor: Cursor) -> bool:
+    """Whether "left" is as in "the left parked car" or "parked left", and is no verb."""
+    at, before = cursor.at, cursor[cursor.at - 1].text
+    describes = cursor.next.senses or cursor.has("adjectives", at=at + 1)
+    opens = before in ("", "the", "a", "any", "all") and not cursor.has("words.us", at=at + 1)
+    closes = before in ("top", "bottom", "upper", "lower", "parked")
+    return cursor.word.text == "left" and (closes or (opens and bool(describes)))
 
 
 def _tables(cursor: Cursor, before: Sequence[Token]) -> Iterator[str]:

@@ -168,3 +168,13 @@ def test_reading_english_loads_no_model():
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert printed.stdout == f"{revision()} set()\n"
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.sampled_from(["{} moving {}", "the {} parked {}", "{} {} which are parking"]),
+    st.sampled_from(["cars", "van", "people", "dogs"]),
+)
+def test_left_before_a_noun_is_a_side_as_right_is(pattern, noun):
+    left, right = (reading(pattern.format(side, noun)) for side in ("left", "right"))
+    assert "on the left" in left and left.replace("left", "right") == right
