@@ -164,7 +164,8 @@ def sentence_features(leaves: Leaves, subject: Subject, candidates: int) -> Feat
         "all ruled out": bool(of_its_kind and not candidates),
     }
     features = {name: np.array([value], float) for name, value in values.items()}
-    if candidates and leaves.looks.seen.any() and leaves.looks.space.ref.name == DEFAULT_EMBEDDER:
-        caption = own_caption(subject) or noun_caption(subject.noun)
-        features[CAPTION] = embed_phrases(leaves.looks.space, caption)
+    looks, caption = leaves.looks, own_caption(subject)
+    caption = caption if subject.conditions else noun_caption(subject.noun)
+    if caption and candidates and looks.seen.any() and looks.space.ref.name == DEFAULT_EMBEDDER:
+        features[CAPTION] = embed_phrases(looks.space, caption)
     return features

@@ -58,7 +58,7 @@ def measure(
     scene, logits = leaves.scene, (sign * logits).clip(-SURE, SURE)
     miss, usually = logits.clip(None, 0), scene.mean(logits > 0)[scene.owners] - 0.5
     features = {
-        "miss": miss,
+        "miss, steady": miss * (1 - scene.camera_shake),
         "miss, shaky": miss * scene.camera_shake,
         "hold": logits.clip(0),
         "shaky": scene.camera_shake,

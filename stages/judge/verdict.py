@@ -117,7 +117,7 @@ def _weighed(candidates: Candidates, is_settled: bool) -> tuple[Array, bool, Arr
 def _one_rank(candidates: Candidates, logits: Array) -> Array:
     """A ranking's winner may match, or its runner-up, and never both."""
     for term in (term for term in candidates.evidence.terms if term.leaf == "rank" and len(logits)):
-        is_second = term.features["miss"][candidates.peaks] < 0
+        is_second = term.features["hold"][candidates.peaks] <= 0
         logits = np.where(is_second == is_second[logits.argmax()], logits, logits.clip(max=-_CLOSE))
     return logits
 

@@ -11,6 +11,8 @@ from stages.judge.evidence import Features, Weights, log_sigmoid
 
 _LABEL_NOISE = 0.002
 """The probability that a label is wrong, which keeps one wrong label from bending a weight."""
+_LEAST = {"miss, steady": 0.2, "miss, shaky": 0.2}
+"""Bounds on weights: the further geometry misses, the less likely a track must be."""
 
 
 class Factors:
@@ -65,7 +67,8 @@ def fit_product(
             weights - centre
         )
 
-    best = minimize(loss, centre, jac=True, method="L-BFGS-B").x
+    bounds = [(_LEAST.get(name), None) for _, name in columns]
+    best = minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds).x
     fitted = {leaf: dict(prior[leaf]) for leaf, _ in columns}
     for (leaf, name), value in zip(columns, best.tolist(), strict=True):
         fitted[leaf][name] = round(value, 3)

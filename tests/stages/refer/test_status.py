@@ -93,6 +93,7 @@ def test_a_stronger_verifier_sees_marked_frames_and_its_silence_is_unsure(tmp_pa
 
         monkeypatch.setattr(appeal, "verify", verify)
         monkeypatch.setattr(appeal, "_DOUBT", 5)
+        monkeypatch.setattr(appeal, "_FIRMEST", 7)  # It must still overturn any track in doubt.
         url = f"http://localhost:9/v1#{len(shown)}"  # Nothing is sent: `verify` is replaced.
         runs = rmot.run(video, "a person walking", out=tmp_path / "r", render=False, verifier=url)
         return runs.asked["status"][0].as_py(), runs.asked["matches"][0].as_py() > 0
