@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from stages.common.boxes import Array, centres, iou
 from stages.track import kalman
@@ -94,6 +93,8 @@ def _mahalanobis(step: Step, tracks: Array, rows: Array) -> Array:
 def _assign(
     step: Step, tracks: Array, rows: Array, merit: Array, allowed: Array
 ) -> tuple[Array, Array]:
+    from scipy.optimize import linear_sum_assignment  # Importing it takes a third of a second.
+
     merit = merit - step.detections.label_conflict(step.live.rows[tracks, :1], rows) / 2
     i, j = linear_sum_assignment(merit.clip(0), maximize=True)
     made = allowed[i, j] & (merit[i, j] > 0)
