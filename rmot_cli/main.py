@@ -38,7 +38,6 @@ def start(
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # Idle threads spin 2^16 cycles.
     atexit.register(gc.freeze)  # Or Python takes a quarter of a second to look for garbage.
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a sentence's characters.

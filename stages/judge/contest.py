@@ -6,7 +6,7 @@ the other tracks of its video, and by the whole phrase as one caption.
 
 import numpy as np
 
-from stages.common.boxes import Array, centres, sizes
+from stages.common.boxes import Array
 from stages.judge.evidence import Evidence, Features, log_sigmoid, weigh
 from stages.judge.leaves import Leaves
 from stages.judge.looks import embed_phrases, margins
@@ -74,12 +74,6 @@ def _contest(leaves: Leaves, tracks: Array, merit: Array) -> Features:
     # A track that looks like a better one, and is never seen with it, may be the same thing.
     alike = ((cosines - _UNLIKE) / (_ALIKE - _UNLIKE)).clip(0, 1)
     gains = (merit[top].clip(max=3) - merit[:, None]).clip(0, 4).astype(np.float32)
-    scene = leaves.scene
-    first, last = (scene.boxes[scene.shifted(n)[scene.starts[tracks]]] for n in (0, len(scene)))
-    onward = _continues(last, first[top], begins[top] - ends[:, None])
-    sequel = np.maximum(onward, _continues(last[top], first, begins - ends[top, None]).T)
-    roots = np.sqrt(leaves.looks.colours[tracks].astype(np.float32)).reshape(len(tracks), -1)
-    dressed = (5 * roots @ roots[top].T / leaves.looks.colours.shape[1] - 4).clip(0, 1)
     best, second = np.r_[merit[top[:2]], -np.inf][:2]
     return {
         "best": np.full(len(tracks), best.clip(-5, 4)),
@@ -88,23 +82,12 @@ def _contest(leaves: Leaves, tracks: Array, merit: Array) -> Features:
         "behind a rival": (merit - rival).clip(-4, 0),
         "ahead of a rival": (merit - rival).clip(0, 4),
         "twin": (alike * ~at_once * gains).max(1),
-        "sequel": (sequel * dressed * gains).max(1),
-        "twin by colour": (dressed**2 * ~at_once * gains).max(1),
-        "fellow by colour": (dressed**2 * at_once * gains).max(1),
         "fellow": (alike * at_once * gains).max(1),
         "unlike the best": 10 * (1 - cosines[:, 0]),
         "unlike its rivals": 10 * (1 - (cosines * at_once).max(1).clip(0.7)),
         "likely ones": np.full(len(tracks), np.log1p(min((merit > best - 1).sum(), 20))),
         "crowd": np.full(len(tracks), crowd(len(tracks))),
     }
-
-
-def _continues(lasts: Array, firsts: Array, seconds: Array) -> Array:
-    """From 0 to 1: whether tracks begin about where and when others end, so many seconds later."""
-    apart = np.abs(centres(lasts)[:, None] - centres(firsts)).max(2) / sizes(lasts).max(1)[
-        :, None
-    ].clip(1)
-    return np.exp(-apart / 1.5 - np.abs(seconds) / 3) * (seconds > -1)
 
 
 def crowd(candidates: int) -> float:

@@ -12,7 +12,7 @@ from stages.description.windows import smooth_logits
 from stages.intervals.visits import LONGEST_GAP
 from stages.judge import ranks
 from stages.judge.encounters import OPPOSITES, encounter, left_behind, unattended
-from stages.judge.evidence import SURE, Evidence, Features, all_of, any_of, at_once, chosen
+from stages.judge.evidence import SURE, Evidence, all_of, any_of, at_once, chosen
 from stages.judge.intervals import OPERATORS, Intervals, Timeline, own_nodes
 from stages.judge.leaves import Leaves, Target
 from stages.judge.measures import measure, motion, sequence, track_mean
@@ -27,8 +27,6 @@ _HOPELESS = np.log(0.002)
 """A log-probability. Less likely tracks are not judged further: new captions are slow to embed."""
 _NEARLY_BEST = 1.5
 """Logits. A ranking or a relation takes the tracks that hold, or come this near to the best."""
-_TIED = 0.3
-"""Logits. Landmarks that are this near to the best are as good."""
 _FAINT = -3.0
 """A logit. If even the best track is below it, none is taken to hold."""
 _BY_PICTURE = "on", "in", "under"
@@ -260,14 +258,13 @@ class Judge:
 
     def _relation(self, node: tree.Relation, target: Target, sign: int) -> Evidence:
         known = len(self.unjudged)
-        merits = self._merits(node.others, target)
-        landmarks = None if merits is None else np.isfinite(merits)
+        landmarks = self._landmarks(node.others, target)
         if len(self.unjudged) > known and (landmarks is None or sign < 0):
             return Evidence.exact(np.full(len(self.scene), -SURE))
         if node.link in _PICTURED and not self._shows_encounters(node.link, landmarks):
             words = _PICTURED[node.link].format(noun_caption(node.others[0].noun))
             return self._condition(tree.Action(words), target, sign)
-        if landmarks is None or merits is None:
+        if landmarks is None:
             return self.leaves.unboxed_landmark(target, node, sign)
         logits = self._relate(node.link, landmarks, target)
         if node.link in ("nearest", "farthest"):
@@ -275,8 +272,6 @@ class Judge:
         usual = track_mean(self.scene, sign * logits)
         extra = {node.link: np.ones(len(logits)), f"mean, {node.link}": usual}
         scene, marks = self.scene, np.max(landmarks, 0)
-        if sign > 0 and not self._times.exact:
-            extra |= self._directness(node, merits, logits, target)
         is_loose = sign > 0 and not (self._times.exact or scene.mobile[marks].any())
         is_loose &= scene.world is None and "vocabulary" in scene.description.facts
         leaf = "fixture" if is_loose and node.link in (*_BY_PICTURE, "near") else "relation"
@@ -301,21 +296,6 @@ class Judge:
         pictured = self.leaves.unboxed_landmark(replace(target, among=lone), node, sign)
         return chosen([boxed, pictured], lone.astype(int))
 
-    def _directness(
-        self, node: tree.Relation, merits: Array, logits: Array, target: Target
-    ) -> Features:
-        """ "The car behind the red van" is most often the nearest such, behind the reddest van."""
-        scene, best = self.scene, merits > -_TIED
-        holds = target.among & (logits > 0) & (self.fits(target.so_far) > 0)
-        nearest = relate(scene, "nearest", holds, list(np.where(np.isfinite(merits), SURE, -SURE)))
-        features = {"nearest": scene.mean(nearest > 0, holds)[scene.owners]}
-        if any(other.conditions for other in node.others):
-            with_best = self._relate(node.link, best, target).clip(-3, 3)
-            features["less with the best"] = scene.mean(with_best - logits.clip(-3, 3))[
-                scene.owners
-            ]
-        return features
-
     def _shows_encounters(self, link: tree.Link, landmarks: Array | None) -> bool:
         """Whether boxes show that event or its opposite, or are all that there is."""
         if not self.leaves.looks.seen.any():
@@ -330,28 +310,24 @@ class Judge:
         self, link: tree.Link, others: tuple[Subject, ...], target: Target
     ) -> Array | None:
         """Logits for each window, or None if the video has no such landmark."""
-        merits = self._merits(others, target)
-        return None if merits is None else self._relate(link, np.isfinite(merits), target)
+        landmarks = self._landmarks(others, target)
+        return None if landmarks is None else self._relate(link, landmarks, target)
 
-    def _merits(self, others: tuple[Subject, ...], target: Target) -> Array | None:
-        """For each of the others and each window, the logits by which it fits less than the best.
-
-        They are infinite where it is no landmark. None if none is, or is needed.
-        """
+    def _landmarks(self, others: tuple[Subject, ...], target: Target) -> Array | None:
+        """For each of the others, whether each window is one. None if none is, or is needed."""
         if not target.among.any():
             return None
-        merits = np.array([self._merit(other) for other in others])
-        return merits if np.isfinite(merits).any() else None
+        landmarks = np.array([self._landmark(other) for other in others])
+        return landmarks if landmarks.any() else None
 
-    def _merit(self, other: Subject) -> Array:
-        """ "The red car" means none that fits far less than another."""
+    def _landmark(self, other: Subject) -> Array:
+        """Whether each window is one. "The red car" means none that fits far less than another."""
         whole = self._whole(other)
         fits = self.fits(whole) > 0
-        merit = self.scene.best(np.where(fits, whole.logits, -np.inf))[self.scene.owners]
-        merit -= merit.max(initial=-SURE, where=fits)
-        if other.number == "one" and other.conditions:
-            fits &= merit > -_NEARLY_BEST
-        return np.where(fits, merit, -np.inf)
+        if other.number != "one" or not other.conditions or not fits.any():
+            return fits
+        merit = self.scene.best(np.where(fits, whole.logits, -np.inf))
+        return fits & (merit > merit.max() - _NEARLY_BEST)[self.scene.owners]
 
     def _relate(self, link: tree.Link, landmarks: Array, target: Target) -> Array:
         ranking = link in ("nearest", "farthest")
