@@ -79,11 +79,12 @@ def everyday(
 ) -> TrainingExample:
     """With some sentences of `absent.txt`, if `absent`."""
     labels = json.loads(labels_file.read_bytes())
-    sentences = [*labels["sentences"], *(_absent(labels_file.stem, tracks) if absent else ())]
+    tracked = set(Artifact.open(tracks).read(["label"])["label"].to_pylist())
+    sentences = [*labels["sentences"], *(_absent(labels_file.stem, tracked) if absent else ())]
     queries = read([sentence["text"] for sentence in sentences])
     harder = list(_with_true_details(labels_file.stem, sentences, queries))
     harder += _in_false_settings(labels_file.stem, labels, queries)
-    harder += _from_elsewhere(labels_file, labels, tracks) if absent else ()
+    harder += _from_elsewhere(labels_file.stem, labels) if absent and "person" in tracked else ()
     sentences += [{"yes": [], "weight": _DETAILED_WEIGHT}] * len(harder)
     inquiry, boxes = inquire(tracks, [*queries, *harder], may_look)
     seen, ids = [], inquiry.leaves.scene.description.track_ids
@@ -101,13 +102,12 @@ def everyday(
     return TrainingExample(labels_file.stem, inquiry, truth)
 
 
-def _absent(name: str, tracks: Path) -> list[dict]:
+def _absent(name: str, tracked: set[str]) -> list[dict]:
     """Some sentences that fit nothing in any clip, about kinds that this one has.
 
     Whoever searches a folder asks most videos for what is not in them.
     """
-    labels = set(Artifact.open(tracks).read(["label"])["label"].to_pylist())
-    present = {above for label in labels for above in kind_of(label).ancestors}
+    present = {above for label in tracked for above in kind_of(label).ancestors}
     queries = read(Path(__file__).with_name("absent.txt").read_text("utf-8").splitlines())
     nouns = {query.sentence: kind_of(query.subjects[0].noun) for query in queries}
     texts = [text for text, kind in nouns.items() if (kind.coco or kind.name) in present]
@@ -150,14 +150,12 @@ def _in_false_settings(name: str, labels: dict, queries: list[Query]) -> Iterato
         yield from read([f"{random.choice(nouns)} {setting}"])
 
 
-def _from_elsewhere(labels_file: Path, labels: dict, tracks: Path) -> list[Query]:
+def _from_elsewhere(name: str, labels: dict) -> list[Query]:
     """Roles, and other clips' true actions, that the labels give no hint of.
 
     Otherwise a phrase that is true wherever a labeller wrote it would be taken on trust.
     """
-    if "person" not in Artifact.open(tracks).read(["label"])["label"].to_pylist():
-        return []
-    random, words = Random(labels_file.stem), f"{labels_file.stem} {labels}".lower()
+    random, words = Random(name), f"{name} {labels}".lower()
     roles = [text for text, hints in _ROLES.items() if not re.search(hints, words)]
     actions = [query for query, hints in _true_actions() if not re.search(hints, words)]
     return [*read(random.sample(roles, min(len(roles), 1))), *random.sample(actions, 2)]

@@ -64,8 +64,7 @@ def phrases_about(cursor: Cursor, host: Host) -> list[Phrase]:
             break
         by_us |= lead != "is" and _skip_camera(cursor)
         verb = cursor.word
-        is_waiting = cursor[cursor.at - 1].text == "to" and "wait~" in _keys_before(cursor, start)
-        if cursor.done or (is_waiting and cursor.take("phrases")):  # It does not do that yet.
+        if cursor.done or (_is_awaited(cursor, start) and cursor.take("phrases")):
             phrase = Phrase([])
         else:
             phrase = (by_us and done_by_camera(cursor)) or predicate(cursor, host, lead)
@@ -80,8 +79,10 @@ def phrases_about(cursor: Cursor, host: Host) -> list[Phrase]:
     return phrases
 
 
-def _keys_before(cursor: Cursor, end: int) -> set[str]:
-    return {key for word in cursor.words[:end] for key in word.keys}
+def _is_awaited(cursor: Cursor, start: int) -> bool:
+    """Whether the verb here is not done yet, as in "waiting at the lights to turn"."""
+    before = cursor.words[:start]
+    return cursor[cursor.at - 1].text == "to" and any("wait~" in word.keys for word in before)
 
 
 def _skip_camera(cursor: Cursor) -> bool:

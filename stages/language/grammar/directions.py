@@ -41,19 +41,22 @@ def geometry(cursor: Cursor, host: Host) -> Phrase | None:
         conditions += directions(cursor, host)  # "Enters from the left".
     elif first == Motion("across") and cursor.word.text in ("to", "toward", "towards"):
         conditions += directions(cursor, host)
-    elif (
-        first == Motion("left behind")
-        and cursor[cursor.at - 1].text == "left"
-        and is_mover(host.kind)
-    ):
-        is_placed = cursor.has("words.preposition") and not is_colour(
-            cursor, cursor.end("words.paint") or -1
-        )
-        conditions = [Motion("still") if is_placed else Place("left")]  # "Cars that are left".
-    elif first == Motion("unattended") and is_a(host.kind, "person", "animal"):
-        conditions = [Count(1, 1, together=True)]  # "Sitting alone".
+    elif sense := _sense_for(cursor, host, first):
+        conditions = [sense]
     caption = " ".join(each.words for each in conditions if isinstance(each, Action))
     return Phrase(conditions, caption, is_verb=is_verb and not isinstance(first, Place))
+
+
+def _sense_for(cursor: Cursor, host: Host, read: Condition) -> Condition | None:
+    """What an idiom for luggage, which was just read, means of a thing that moves by itself."""
+    if read == Motion("unattended") and is_a(host.kind, "person", "animal"):
+        return Count(1, 1, together=True)  # "Sitting alone".
+    ends_in_left = cursor[cursor.at - 1].text == "left"
+    if read == Motion("left behind") and ends_in_left and is_mover(host.kind):
+        is_painted = is_colour(cursor, cursor.end("words.paint") or -1)
+        is_placed = cursor.has("words.preposition") and not is_painted
+        return Motion("still") if is_placed else Place("left")  # "Cars that are left".
+    return None
 
 
 def _is_left_there(cursor: Cursor, host: Host) -> bool:

@@ -12,6 +12,7 @@ from stages.language.lexicon.words import Word
 _BEFORE_AN_HOUR = r"(\b(?:after|before|until|till|since|between|from|by|past|and|to|than) )"
 _UNIT = r"(?:s\b|sec|m\b|min|met|mp|k[mp])"
 _HOURS = r"1[0-2]|[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_LEFT_AS_A_VERB = r"left\b(?! (?:of|hand|side|lane))"
 _BEFORE_A_SIDE = (
     r"the|to|on|far|top|bottom|upper|lower|left|and|or|my|our|his|her|its|their"
     r"|(?:turn|veer|steer|bear|swerv|go|mov|head|look|fac|driv|walk|run)\w*|went|ran"
@@ -57,9 +58,9 @@ _REWRITES = [
         r"\b(s|sec|seconds?|mins?|minutes?) in(?=\W*$|,| (?:and|but|who|which)\b)",
         r"\1 into the video",
     ),
-    (r"\bhave left\b(?! (?:of|hand|side|lane))", "leave"),
-    (r"\b(?:has|had) left\b(?! (?:of|hand|side|lane))", "leaves"),
-    (r"\b(who|that|which|never|then|just) left\b(?! (?:of|hand|side|lane))", r"\1 leaves"),
+    (rf"\bhave {_LEFT_AS_A_VERB}", "leave"),
+    (rf"\b(?:has|had) {_LEFT_AS_A_VERB}", "leaves"),
+    (rf"\b(who|that|which|never|then|just) {_LEFT_AS_A_VERB}", r"\1 leaves"),
     (rf"\b(?!(?:{_BEFORE_A_SIDE})\b)(\w+) right (?={_STRESSED})", r"\1 "),
     (r"\b(left|right|top|bottom|front)[ -]most\b", r"\1most"),
     (r"\bcutting (?=(?:diagonally |straight )?across (?:the|an?)\b)", "going "),

@@ -92,10 +92,8 @@ def fit_network(
     targets, counts = np.hstack([each[1:] for each in examples], dtype=np.float32)
     chance = np.concatenate([features["chance"] for features, _, _ in examples], dtype=np.float32)
     given, chance, targets, counts = (each[counts > 0] for each in (given, chance, targets, counts))
-    mean, spread = (
-        given.mean(0),
-        given.std(0) + 0.3,
-    )  # The margin keeps a rare feature's weight small.
+    mean = given.mean(0)
+    spread = given.std(0) + 0.3  # The margin keeps a rare feature's weight small.
     scaled = np.column_stack([(given - mean) / spread, np.ones(len(given), np.float32)])
 
     def unpacked(values: Array) -> tuple[Array, Array]:
