@@ -78,6 +78,8 @@ def _is_part_of_longer_phrase(cursor: Cursor, host: Host) -> bool:
         return True
     if is_adjective_verb(cursor, end - 1):
         return True
+    if cursor.word.text == "right" and end == start + 1 and cursor[end].text == "after":
+        return cursor[start - 1].is_verb  # "Stops right after the bus".
     if cursor[end].text == "of" and peek(cursor, end + 1):
         return True
     swaying = cursor.meaning("phrases", start + 1) == "Motion: back and forth"

@@ -17,8 +17,9 @@ _BEFORE_A_SIDE = (
     r"the|to|on|far|top|bottom|upper|lower|left|and|or|my|our|his|her|its|their"
     r"|(?:turn|veer|steer|bear|swerv|go|mov|head|look|fac|driv|walk|run)\w*|went|ran"
 )
-_STRESSED = r"(?:under|underneath|after|before|up to)\b"
-"""Before these, "right" is no side, unless it follows one of the words above."""
+_STRESSED = r"(?:under|underneath|before|up to)\b"
+"""Before these, "right" is no side, unless it follows one of the words above. "Right after" keeps
+its "right", which the timeline reads as a limit of time."""
 _REWRITES = [
     (r"\x1b\[[0-9;]*m", ""),  # A terminal's colour codes.
     ("[\u2018\u2019`\u00b4]", "'"),

@@ -178,3 +178,9 @@ def test_reading_english_loads_no_model():
 def test_left_before_a_noun_is_a_side_as_right_is(pattern, noun):
     left, right = (reading(pattern.format(side, noun)) for side in ("left", "right"))
     assert "on the left" in left and left.replace("left", "right") == right
+
+
+def test_right_after_is_a_limit_of_time():
+    assert reading("people who enter the gate right after a van", ZONES) == (
+        "person: entering gate, within 5 s after (van: entering gate)"
+    )
