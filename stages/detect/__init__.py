@@ -16,7 +16,7 @@ from stages.models.detectors import LEAST_SCORE, choose_detector
 from stages.models.detectors.scores import ScoreTable
 from stages.models.vocabulary import names_for
 
-VERSION = 10
+VERSION = 11
 _KEY_INTERVAL = 0.4
 """Seconds. Shorter gains no accuracy, and longer little time: docs/speed.md measures both."""
 _NO_NAME = "N/A"

@@ -35,7 +35,7 @@ from stages.models.vocabulary import UNNAMED
 
 _ROWS_AT_ONCE = 4096
 """Boxes held before they are written, which bounds the memory."""
-_STRETCHES, _SHORTEST = 8, 20
+_STRETCHES, _SHORTEST = 8, 10
 """A video is cut into so many stretches, if each then lasts so many seconds. A cut costs a few
 seconds of decoding, and a look at the whole frame."""
 _LEAD_IN = 2.0

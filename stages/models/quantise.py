@@ -50,7 +50,11 @@ def quantise_convolutions(model: Any, ranges: Sequence[Array]) -> None:
     for layers, (mean, ceiling) in zip(convolutions_by_input(model), ranges, strict=True):
         weights = [layer.input_value(1).get_node().get_data() for layer in layers]
         step = _steps(ceiling, weights)[:, None, None]
-        source = ops.multiply(layers[0].input_value(0), 1 / step)
+        source = layers[0].input_value(0)
+        if len(source.get_target_inputs()) > 1:
+            # OpenVINO folds the rounding into this clip. Alone, it copies the tensor twice.
+            source = ops.minimum(source, 255 * step.max())
+        source = ops.multiply(source, 1 / step)
         levels = ops.fake_quantize(source, *np.array([0, 255, 0, 255], np.float32), 256)
         for layer, exact in zip(layers, weights, strict=True):
             scale = np.abs(exact * step).max((1, 2, 3), keepdims=True, initial=1e-12) / _TOP

@@ -127,8 +127,9 @@ def network(int8: bool) -> Network:
     """`module`, in the form that runs fastest here."""
     example, shapes = [np.zeros((2, 224, 320, 3), np.uint8)], [[-1, -1, -1, 3]]
     if int8:
-        identity = [PINNED[DETR], hash_file(CEILINGS)]
-        return on_cpu("detr", identity, module, example, shapes=shapes, optimise=in_8_bits)
+        identity, shapes = [PINNED[DETR], hash_file(CEILINGS)], [[1, -1, -1, 3]]
+        one = on_cpu("detr", identity, module, example, shapes=shapes, optimise=in_8_bits)
+        return lambda images: [*map(np.concatenate, zip(*map(one, images[:, None]), strict=True))]
     if device() != "cpu":
         return Batched(torch_network(module()))
     return on_cpu("detr", [PINNED[DETR], None], module, example, shapes=shapes)
