@@ -123,6 +123,14 @@ class Description:
         """The unit embeddings of some views that have one."""
         return unpack_embeddings(self.views[EMBEDDING].take(rows), self.space.width)
 
+    def stills_near(self, frames: Iterable[float]) -> list[bytes]:
+        """The whole frames that are nearest to some, each once. Empty if it keeps none."""
+        kept = np.array([each for part in self.still_parts() for each in part["frame"].to_numpy()])
+        if not len(kept):
+            return []
+        rows = np.unique([np.abs(kept - frame).argmin() for frame in frames])
+        return take_rows(self.still_parts, rows)[JPEG].to_pylist()
+
     def jpegs(self, rows: Array) -> list[bytes]:
         """The pictures of some views."""
         return take_rows(self.view_parts, rows)[JPEG].to_pylist()

@@ -10,6 +10,7 @@ from stages.common.boxes import Array
 from stages.judge.evidence import Evidence, Features, log_sigmoid, weigh
 from stages.judge.leaves import Leaves
 from stages.judge.looks import embed_phrases, margins
+from stages.judge.measures import ROUGH
 from stages.judge.nouns import broader, covered, noun_caption, own_caption, solidity
 from stages.judge.ruling import CAPTION
 from stages.judge.scene import Scene
@@ -24,7 +25,7 @@ _CROWD = 100
 _UNLIKE, _ALIKE = 0.8, 0.93
 """Cosines of two tracks' embeddings: of things that are seldom one, and that mostly are."""
 _TOPICS = {
-    "label": ("named", "anything"),
+    "label": ("named", "anything", "agent"),
     "noun": ("misnamed", "sighted"),
     "sort": ("sort", "sex"),
     "role": ("sort of person",),
@@ -157,6 +158,7 @@ def sentence_features(leaves: Leaves, subject: Subject, candidates: int) -> Feat
         subject.number: True,
         "bare noun": not subject.conditions,
         **{name: any(isinstance(node, each) for node in nodes) for name, each in _SORTS.items()},
+        "subtle": any(isinstance(node, tree.Motion) and node.how in ROUGH for node in nodes),
         "ruled out": np.log1p(np.clip(of_its_kind - candidates, 0, _CROWD)),
         "driving": (scene.motion.ego_speed[own] > 3).sum() / max(own.sum(), 1),
         "shaky": scene.camera_shake[own].sum() / max(own.sum(), 1),

@@ -29,6 +29,8 @@ _NEARLY_BEST = 1.5
 """Logits. A ranking or a relation takes the tracks that hold, or come this near to the best."""
 _FAINT = -3.0
 """A logit. If even the best track is below it, none is taken to hold."""
+_MINOR = 1.5
+"""The log of the ratio by which a track that is easily overlooked is less salient than another."""
 _BY_PICTURE = "on", "in", "under"
 """Relations that a crop of the subject shows, if the landmark is not boxed."""
 _GEOMETRIC = tree.Place, tree.Motion, tree.Size, tree.Count, tree.Relation
@@ -72,6 +74,8 @@ class Judge:
     def parts(self, subject: Subject) -> list[tuple[str, Evidence]]:
         """The noun and each condition. Rankings come last, as they need to know who fits."""
         so_far = self._noun(subject.noun, np.ones(len(self.scene), bool), 1)
+        if subject.noun == ANYTHING and _acts(subject) and self.leaves.looks.seen.any():
+            so_far = all_of([so_far, self.leaves.agent()])
         parts = [(subject.noun, so_far)]
         for condition in sorted(self._gathered(subject.conditions), key=self._turn):
             alive = (so_far.gate > 0) & (so_far.log_p > _HOPELESS)
@@ -105,9 +109,10 @@ class Judge:
             return 2
         return int(not isinstance(condition, tree.Place | tree.Motion))
 
-    def _timeline(self, evidence: Evidence) -> Timeline:
+    def _timeline(self, evidence: Evidence, fits: Array | None = None) -> Timeline:
         """When each object that fits some evidence does so."""
-        windows = self._times.of_windows(self.fits(evidence) > 0, LONGEST_GAP)
+        fits = self.fits(evidence) > 0 if fits is None else fits
+        windows = self._times.of_windows(fits, LONGEST_GAP)
         return windows if evidence.spans is None else at_once(evidence.spans, windows)
 
     def _whole(self, subject: Subject) -> Evidence:
@@ -206,14 +211,25 @@ class Judge:
         raise AssertionError(node)  # `_over_time` has judged it.
 
     def _rank(self, node: tree.Rank, target: Target, sign: int) -> Evidence:
-        """Unless boxes are trusted, the runner-up keeps a chance: the winner may not fit at all."""
-        fits, spans = self.fits(target.so_far) > 0, self._timeline(target.so_far)
-        logits = ranks.ranked(self._times, node, fits, spans)
+        """Unless boxes are trusted, others keep a chance, as the winner may not fit at all.
+
+        They are the runner-up, and the winners among those that fit more surely, or less.
+        """
+
+        def among(fits: Array, rank: tree.Rank = node) -> Array:
+            return ranks.ranked(self._times, rank, fits, self._timeline(target.so_far, fits))
+
+        merit = self.fits(target.so_far)
+        logits = among(merit > 0)
         if self._times.exact or sign < 0 or not self.leaves.looks.seen.any():
             return Evidence.exact(sign * logits)
-        close = ranks.ranked(self._times, replace(node, last=node.last + 1), fits, spans) > 0
+        stakes = self.scene.salience[self.scene.owners]
+        salient = stakes > stakes.max(initial=-np.inf, where=merit > 0) - _MINOR
+        rivals = merit > _NEARLY_BEST / 2, merit > -_NEARLY_BEST, (merit > 0) & salient
+        wins = np.mean([logits > 0, *(among(fits) > 0 for fits in rivals)], 0)
+        close = (wins > 0) | (among(merit > 0, replace(node, last=node.last + 1)) > 0)
         logits = np.where(logits > 0, logits, np.where(close, logits.clip(-3, -1), -SURE))
-        return measure(self.leaves, "rank", logits, 1)
+        return measure(self.leaves, "rank", logits, 1, {"wins": 4 * (wins - 0.75)})
 
     def _over_time(self, node: Condition, target: Target, sign: int) -> Evidence:
         """By the algebra of intervals. Leaves that have weights also bring their doubt."""
@@ -355,6 +371,19 @@ _NO_PICTURES = "it needs pictures, and these boxes have none (import them with -
 
 def _joined(parts: list[Evidence], sign: int) -> Evidence:
     return all_of(parts) if sign > 0 else any_of(parts)
+
+
+def _acts(subject: Subject) -> bool:
+    """Whether it does something, or has a shirt number. What is only "carried" does nothing."""
+    return any(
+        (isinstance(node, tree.Action) and node.words.split()[0].endswith("ing"))
+        or (isinstance(node, tree.Relation) and node.link in _PICTURED)
+        or (isinstance(node, tree.Look | tree.Setting) and _NUMBER.fullmatch(node.words))
+        or isinstance(node, tree.Then)
+        or (isinstance(node, tree.Rank) and node.by in ("first", "last"))
+        for condition in subject.conditions
+        for node in own_nodes(condition)
+    )
 
 
 def _hues(subject: Subject) -> tuple[tree.Hue, ...]:

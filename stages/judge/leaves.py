@@ -10,6 +10,7 @@ from stages.common.boxes import Array, groups
 from stages.judge import captions, questions
 from stages.judge.actions import action
 from stages.judge.captions import Bearer
+from stages.judge.cues import cues
 from stages.judge.evidence import (
     SURE,
     Evidence,
@@ -107,6 +108,17 @@ class Leaves:
                 parts.append(self._by_track(leaf, own, features, questions.noun(noun, leaf), sign))
         return chosen(parts, choice[scene.owners]), bool(blind.any() and not self.looks.seen.any())
 
+    def agent(self) -> Evidence:
+        """That each track can act. A bed does not fall, though its picture shows a fall."""
+        scene = self.scene
+        features = {
+            "mobile": scene.mobile[scene.starts].astype(float),
+            "person": scene.of_kind("person")[scene.starts].astype(float),
+            "unnamed": scene.by_label(lambda _, kind: kind.name == ANYTHING, float),
+            "moves": scene.best(self.motion("moving")).clip(-3, 3) / 3,
+        }
+        return self._by_track("agent", np.arange(len(scene.starts)), features, None, 1)
+
     def colour(self, target: Target, hue: tree.Hue, sign: int) -> Evidence:
         def case(tracks: Array, noun: str) -> tuple[str, Features, Question]:
             bearer = _bearer(target, noun)
@@ -136,6 +148,7 @@ class Leaves:
         def case(tracks: Array, noun: str) -> tuple[str, Features, Question]:
             bearer = _bearer(target, noun)
             features = self.looks.contrast(tracks, bearer.caption(words), bearer.caption())
+            features |= self.looks.shade(tracks, bearer, words)
             return (
                 "look",
                 features,
@@ -169,6 +182,7 @@ class Leaves:
                 leaf, features = "scenery", {n: features[n] for n in ("odds", "level", "blurred")}
                 for name, values in margins(self.looks.space, frames, *texts).items():
                     features[f"frame's {name}"] = np.full(len(tracks), values.max().clip(-10, 2))
+            features |= cues(self.scene, tracks, words)
             return leaf, features, questions.state(target.noun, actor, leaf, words)
 
         return self._by_noun(target, captions.actor, case, sign)
@@ -180,7 +194,8 @@ class Leaves:
             features, profile = action(self.scene, self.looks, tracks, prior[tracks], actor, words)
             timing[:] += profile
             question = replace(questions.state(target.noun, actor, "action", words), timing=profile)
-            return "action", features | self._boxed(tracks, near), question
+            features |= self._boxed(tracks, near) | cues(self.scene, tracks, words)
+            return "action", features, question
 
         evidence = self._by_noun(target, captions.actor, case, sign)
         return replace(evidence, timing=timing) if sign > 0 else evidence

@@ -9,7 +9,7 @@ import pyarrow as pa
 from schemas.tables import BOX
 from stages.common.boxes import Array
 from stages.description.colours import COLOURS, ZONES, is_colourless, unpack_colours
-from stages.description.description import EMBEDDING, JPEG, Description, take_rows
+from stages.description.description import EMBEDDING, JPEG, Description
 from stages.description.naming import CLEAR_PIXELS, trust_in
 from stages.description.views import REGION, embed_stored_views, embed_views
 from stages.judge.captions import Bearer
@@ -25,6 +25,24 @@ _LARGEST_MARGIN = 8.0
 _SYNONYM = 0.96
 """A rival whose text has this cosine with a caption says the same thing."""
 _SHADES = {"light": ("white", "silver", "yellow", "pink"), "dark": ("black", "brown", "purple")}
+_NEAREST_COLOURS = {
+    shade: colours.split()
+    for colours, shades in {
+        "blue black": "navy indigo",
+        "blue green": "turquoise teal cyan aqua",
+        "blue": "azure cobalt",
+        "purple pink": "violet lilac lavender mauve magenta fuchsia",
+        "red brown purple": "maroon burgundy",
+        "red": "crimson scarlet cherry",
+        "white yellow": "cream ivory",
+        "brown yellow white": "beige tan khaki",
+        "yellow orange": "gold golden amber mustard",
+        "orange brown": "bronze copper ginger",
+        "green yellow": "lime olive mint",
+        "grey black": "charcoal ebony",
+    }.items()
+    for shade in shades.split()
+}
 _NO_RIVALS = {
     "silver": ("grey",),
     "grey": ("silver",),
@@ -164,16 +182,27 @@ class Looks:
         flags = {hue: 1.0, "one of several": float(beside.any())}
         return self.trusted(tracks, found) | {n: np.full(len(tracks), v) for n, v in flags.items()}
 
+    def shade(self, tracks: Array, bearer: Bearer, word: str) -> Features:
+        """If a word is a shade, as "navy" is, what speaks for the plain colours nearest to it."""
+        if word not in _NEAREST_COLOURS:
+            return {}
+        wanted = np.isin(COLOURS, _NEAREST_COLOURS[word])
+        each = self.logits(tracks, bearer.colour_captions())
+        shares = self.colours[tracks, list(ZONES).index(bearer.zone)].astype(np.float32)
+        return {
+            "shade": np.ones(len(tracks)),
+            "shade's lead": (each[:, wanted].max(1) - each[:, ~wanted].max(1)).clip(-4, 4),
+            "shade's pixels": 6 * (np.sqrt(shares[:, wanted].sum(1)) - 0.5),
+        }
+
     def whole_frames(self, tracks: Array) -> Array:
         """The embeddings of the stills that are nearest in time to some tracks."""
         description = self.description
-        frames = [frame for part in description.still_parts() for frame in part["frame"].to_numpy()]
-        if not frames:
+        jpegs = description.stills_near(
+            [self.frames[self.owners == each].mean() for each in tracks]
+        )
+        if not jpegs:
             return np.empty((0, self.space.width), np.float32)
-        rows = {
-            np.abs(frames - self.frames[self.owners == each].mean()).argmin() for each in tracks
-        }
-        jpegs = take_rows(description.still_parts, np.array(sorted(rows)))[JPEG].to_pylist()
         whole = {name: [n % 4 // 2] * len(jpegs) for n, name in enumerate((*BOX, *REGION))}
         embeddings = embed_views(self.space, description.folder, pa.table(whole), jpegs)
         return embeddings[embeddings.any(1)]

@@ -9,7 +9,7 @@ from stages.common.boxes import Array, sizes
 from stages.judge import captions
 from stages.judge.evidence import SURE, Evidence, Features, Term, weigh
 from stages.judge.leaves import Leaves, Target
-from stages.judge.motions import MOTIONS, facing, seen_long_enough, tininess
+from stages.judge.motions import MOTIONS, backwards, facing, seen_long_enough, tininess
 from stages.judge.scene import Scene
 from stages.language import tree
 from stages.models.kind_space import log_sum
@@ -23,6 +23,8 @@ _MOTION_LEAVES = {
     "depth": ("towards", "away"),
 }
 """Any other motion is a "direction"."""
+ROUGH = {how for leaf in ("speed", "turn", "sway") for how in _MOTION_LEAVES[leaf]}
+"""Motions that boxes often fail to show."""
 _SLACK_SHARES = {"moving": (0.05, 1.85)} | dict.fromkeys(
     ("speed", "turn", "sway", "direction"), (0.4, 1.85)
 )
@@ -33,7 +35,9 @@ _SUBTLE = {1: ("still", "slow", "slowing", "speeding up", "stopping"), -1: ("mov
 
 def motion(leaves: Leaves, target: Target, how: tree.How, sign: int) -> Evidence:
     scene = leaves.scene
-    if how in MOTIONS:
+    if how == "reversing":
+        logits = np.maximum(leaves.motion(how), backwards(scene, _from_behind(leaves, target)))
+    elif how in MOTIONS:
         logits = leaves.motion(how)
     else:
         logits = facing(scene, how, _from_behind(leaves, target))

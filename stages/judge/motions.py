@@ -20,6 +20,8 @@ _BRISK = 1.4
 """Heights a second: a jog for a person."""
 _BRISK_VEHICLE = 10.0
 """Metres a second from which a vehicle is fast: 36 km/h."""
+_REVERSING = 4.0
+"""Metres a second. Few vehicles reverse faster."""
 _SWAY = 0.6
 """Heights a second, of motion that cancels out, from which a thing sways."""
 _ARRIVAL = 1.5
@@ -239,3 +241,11 @@ def facing(scene: Scene, how: How, from_behind: Array) -> Array:
     logits = sure * 6 * (sign * now - 0.5) + (1 - sure) * resting
     gaining = scene.motion.ego_speed - scene.motion.onward - _GAINING
     return np.minimum(logits, gaining) if how == "slower" else logits
+
+
+def backwards(scene: Scene, from_behind: Array) -> Array:
+    """A slow vehicle that goes against the way that it faces. Side on, that cannot be told."""
+    against = -course(scene).real * from_behind.clip(-3, 3) - 1.5
+    slow = 4 * np.log(_REVERSING / (scene.speed + 1e-3))
+    logits = _while_moving(scene, np.minimum(against, slow))
+    return np.where(scene.vehicles & (logits > 0), logits, -SURE)

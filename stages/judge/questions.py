@@ -20,6 +20,11 @@ def whole(subject: tree.Subject) -> Question | None:
     return Question("whole", f"is this {with_article(caption)}?")
 
 
+def anywhere(subject: tree.Subject) -> str:
+    """About a whole frame."""
+    return f"is there {with_article(own_caption(subject) or noun_caption(subject.noun))}?"
+
+
 def quality(word: str, actor: str, part: tree.Has | None, topic: str, words: str) -> Question:
     """A colour or a look. One of a part is asked together with the part."""
     if part:

@@ -1,7 +1,7 @@
 """A second opinion on the few tracks that are in doubt, from the default verifier.
 
 It tells near misses apart ("falling off a horse", "riding a horse") better than captions do, but
-takes a fifth of a second for a picture.
+takes most of a second to load, and a twentieth for a picture.
 """
 
 from collections.abc import Sequence
@@ -18,10 +18,13 @@ from stages.models.verifier import VisualQuestion, verify
 
 _DOUBT = 3.5
 """Logits. A track is in doubt if it is neither this far below even odds, nor below the best."""
-_PICTURES = 3
-"""The most that the verifier is shown for one sentence in one video."""
+_TRACKS, _FEW = 6, 3
+"""The most that are reviewed for one sentence in one video. With under the second number, the
+likeliest gets a second view."""
 _SETTLED = {"named", "sex", "colour", "scenery"}
-"""Topics on which the verifier adds nothing."""
+"""Topics on which the verifier adds little. They are asked about only if no track is clear."""
+_CLEAR = 0.5
+"""The log-odds from which a track is clear."""
 _ANSWERS = -6.0, 4.0
 """The log-odds beyond which an answer says no more."""
 
@@ -39,21 +42,20 @@ def review(
 ) -> tuple[Array, Features]:
     """The rows of the `tracks` that were reviewed, and the features of their answers."""
     doubtful = (logits > max(logits.max(), 0) - _DOUBT) & leaves.looks.seen[tracks]
-    order = np.flatnonzero(doubtful)[np.argsort(-logits[doubtful], kind="stable")][:_PICTURES]
-    asked = {row: _asked(leaves, subject, evidence, tracks[row], peaks[row]) for row in order}
-    # A picture that is left over gives the likeliest track a second view.
+    order = np.flatnonzero(doubtful)[np.argsort(-logits[doubtful], kind="stable")][:_TRACKS]
+    is_clear = logits.max() >= _CLEAR
+    asked = {
+        row: _asked(leaves, subject, evidence, tracks[row], peaks[row], is_clear) for row in order
+    }
     plan = {
-        row: [
-            a._replace(views=a.views[: 1 + (row == order[0] and len(order) < _PICTURES)])
-            for a in own
-        ]
+        row: [a._replace(views=a.views[: 1 + (row == order[0] and len(order) < _FEW)]) for a in own]
         for row, own in asked.items()
         if own
     }
     if not plan:
         return np.empty(0, int), {}
     pairs = [(a.question.text, view) for own in plan.values() for a in own for view in a.views]
-    answers = dict(zip(pairs, _answers(leaves, pairs).tolist(), strict=True)) if pairs else {}
+    answers, in_frame = _answers(leaves, pairs, questions.anywhere(subject))
     features, each = dict[str, Array](), list[list[float]]()
     for row, own in enumerate(plan.values()):
         each.append([])
@@ -68,6 +70,7 @@ def review(
     means = np.array([np.mean(own) for own in each])
     return np.array(list(plan)), features | {
         "reviewed": np.ones(len(plan)),
+        "answer on the frame": np.full(len(plan), np.clip(in_frame, *_ANSWERS) / 2),
         "mean answer": means,
         "worst answer": np.array([min(own) for own in each]),
         "answer behind": means - means.max(),
@@ -76,13 +79,16 @@ def review(
 
 
 def _asked(
-    leaves: Leaves, subject: Subject, evidence: Evidence, track: int, peak: int
+    leaves: Leaves, subject: Subject, evidence: Evidence, track: int, peak: int, is_clear: bool
 ) -> list[Asked]:
     terms = (term for term in evidence.terms if term.rows[peak] >= 0)
     parts = {q.text: (q, term.sign) for term in terms for q in term.questions}.values()
-    if not (own := [(q, sign) for q, sign in parts if q.topic not in _SETTLED]):
+    own = [(q, sign) for q, sign in parts if q.topic not in _SETTLED]
+    if not own and is_clear:
         return []
-    own += [(whole, 1)] if (whole := questions.whole(subject)) else []
+    if whole := questions.whole(subject):
+        own.append((whole, 1))
+    own = own or [(q, sign) for q, sign in parts if sign > 0]
     if leaves.optimistic:
         return [Asked(question, sign, []) for question, sign in own]
     timings = [q.timing for q, sign in own if q.timing is not None and sign > 0]
@@ -104,10 +110,20 @@ def best_views(leaves: Leaves, track: int, timing: Array | None) -> list[int]:
     return views[np.argsort(-merit, kind="stable")].tolist()
 
 
-def _answers(leaves: Leaves, pairs: Sequence[tuple[str, int]]) -> Array:
-    """The verifier's log-odds for each question about a view."""
+def _answers(
+    leaves: Leaves, pairs: Sequence[tuple[str, int]], about_frame: str
+) -> tuple[dict[tuple[str, int], float], float]:
+    """The verifier's log-odds for each question about a view, and about the first view's frame.
+
+    A thing's surroundings are in no crop.
+    """
+    if not pairs:
+        return {}, np.inf
     description = leaves.scene.description
     texts, views = zip(*pairs, strict=True)
     jpegs = description.jpegs(np.array(views))
     asked = [VisualQuestion(text, (jpeg,)) for text, jpeg in zip(texts, jpegs, strict=True)]
-    return verify(None, asked, description.folder)
+    stills = description.stills_near([leaves.looks.frames[views[0]]])
+    asked += [VisualQuestion(about_frame, (jpeg,)) for jpeg in stills if jpeg]
+    said = verify(None, asked, description.folder).tolist()
+    return dict(zip(pairs, said, strict=False)), sum(said[len(pairs) :])

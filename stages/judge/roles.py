@@ -13,6 +13,7 @@ from stages.kinds import Kind
 _MOUNTS = {"cyclist": "bicycle", "horse rider": "horse", "rider": "two-wheeler"}
 _LONERS = ("referee", "goalkeeper", "sports coach", "shop assistant", "teacher", "conductor")
 """Roles that one or two people have, among others who are dressed alike."""
+_OF_SPORT = ("referee", "sports coach", "spectator")
 _FELLOWS = 200
 """The most salient people, whom each is compared with. It bounds the cost in a long video."""
 
@@ -28,11 +29,18 @@ def role_features(
     role = "athlete" if "athlete" in wanted.ancestors else "other"
     role = "loner" if wanted.ancestors.intersection(_LONERS) else role
     oddness = _oddness(scene, looks, tracks)
-    return {
+    sporting = role == "athlete" or wanted.ancestors.intersection(_OF_SPORT)
+    return ({"sport": np.full(len(tracks), _sport(scene, looks, tracks))} if sporting else {}) | {
         role: np.ones(len(tracks)),
         f"odd, {role}": oddness - 1,
         f"odder, {role}": oddness - np.median(oddness),
     }
+
+
+def _sport(scene: Scene, looks: Looks, tracks: Array) -> float:
+    """How like athletes the people are as a whole. Where there is a game, someone referees it."""
+    athlete, person = looks.logits(tracks, ["athlete", "person"]).T
+    return float(np.average(athlete - person, weights=np.exp(scene.salience[tracks])).clip(-4, 4))
 
 
 def _oddness(scene: Scene, looks: Looks, tracks: Array) -> Array:

@@ -63,9 +63,9 @@ def _is_left_there(cursor: Cursor, host: Host) -> bool:
     """Whether "left" is as in "the bag left on the bench"."""
     idiom = cursor.has("phrases", at=cursor.at + 1)
     placed = (cursor.has("links", at=cursor.at + 1) or cursor.next.text in _LEFT_SO) and not idiom
-    return (
-        cursor.word.text == "left" and placed and bool(host.phrase.noun) and not is_mover(host.kind)
-    )
+    if is_mover(host.kind):  # "A car left standing". Any other may have left, or be on the left.
+        placed = cursor.next.text in ("standing", "lying", "parked") and host.phrase.number == "one"
+    return cursor.word.text == "left" and placed and bool(host.phrase.noun)
 
 
 def _is_verb(cursor: Cursor) -> bool:

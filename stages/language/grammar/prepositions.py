@@ -31,6 +31,7 @@ _WAYS: dict[str, How] = {"toward": "towards", "towards": "towards", "away from":
 """Before "the camera"."""
 _PLACING = {"far", "near", "left", "right"}
 """Said of a place, these also say where in the picture a thing in it is."""
+_MIDDLES = {"middle", "centre", "center"}
 _HANDED = 0.3
 """Metres of height. To "pass" a smaller thing is to hand it on, and not to go by it."""
 
@@ -103,7 +104,10 @@ def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
         others = [replace(others[0], conditions=conditions)] * 2
     visual = link in ("on", "in", "under") or plain == "at"
     caption = f"{lead} {ahead.like(host.phrase).caption}" * (visual and len(others) == 1)
-    return Phrase([Relation(link, tuple(others))], caption, is_verb=word.can_be("VBG", "VBZ"))
+    found: list[Condition] = [Relation(link, tuple(others))]
+    if link == "in" and {*lead.split()} & _MIDDLES:  # Boxes say only that it is somewhere within.
+        found.append(Setting(cursor.since(start)))
+    return Phrase(found, caption, is_verb=word.can_be("VBG", "VBZ"))
 
 
 def _has_verb(cursor: Cursor, at: int) -> bool:
