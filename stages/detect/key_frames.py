@@ -6,6 +6,7 @@ Between them boxes are carried by optical flow, and it sees the middle frame too
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice
 
 from stages.common.threads import ahead, sharers
@@ -33,7 +34,7 @@ class KeyFrameScheduler:
         self._regions = RegionChooser(self._whole)
 
     def run(self, spans: Iterable[Span]) -> Generator[Span]:
-        """Yield each span with the boxes of all its frames.
+        """Yield each span with the boxes of all its frames. The first keeps only its key frame.
 
         Making spans, boxing their key frames and filling them in are a thread each.
         """
@@ -46,8 +47,8 @@ class KeyFrameScheduler:
             for span, region in keyed:
                 if previous:
                     self._fill([previous, *span.frames], region)
+                yield span if previous else replace(span, frames=[span.key])
                 previous = span.key
-                yield span
 
     def _with_key_frames(self, spans: Iterator[Span]) -> Iterator[tuple[Span, Region]]:
         """Each span, and the region to show of its other frames."""

@@ -110,3 +110,9 @@ def test_what_is_put_down_keeps_a_box_and_what_is_taken_leaves_none(tmp_path, sq
     last = table.filter(table["frame"].to_numpy() == len(images) - 1)
     assert last["label"].to_pylist() == ["object"] * is_put_down
     assert np.abs(boxes_of(last) - [215, 125, 235, 145]).max(initial=0) < 4
+
+
+def test_it_keeps_its_track_where_a_video_is_cut_into_stretches(tmp_path, keen_squares):
+    places = path((20, 100), (4, 0), 220)
+    images = (with_square(ground(960, 540), x, y, 16, BLUE) for x, y in places)
+    assert_follows(tracks_in(film(tmp_path / "a.mp4", images, fps=10)), places, 16)
