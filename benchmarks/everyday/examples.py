@@ -83,6 +83,7 @@ def everyday(
     sentences = [*labels["sentences"], *(_absent(labels_file.stem, tracked) if absent else ())]
     queries = read([sentence["text"] for sentence in sentences])
     harder = list(_with_true_details(labels_file.stem, sentences, queries))
+    harder += _with_false_sequels(labels_file.stem, sentences, queries)
     harder += _in_false_settings(labels_file.stem, labels, queries)
     harder += _from_elsewhere(labels_file.stem, labels) if absent and "person" in tracked else ()
     sentences += [{"yes": [], "weight": _DETAILED_WEIGHT}] * len(harder)
@@ -135,6 +136,31 @@ def _with_true_details(name: str, sentences: list[dict], queries: list[Query]) -
             number, detail = random.choice(details)
             detailed = replace(subject, conditions=(*subject.conditions, detail), number=number)
             yield Query(spell(detailed), (detailed,))
+
+
+def _with_false_sequels(name: str, sentences: list[dict], queries: list[Query]) -> list[Query]:
+    """A true action, "and then" one that nobody in the clip does.
+
+    Nearly every order of events that a labeller writes is true, so its last step would be trusted.
+    """
+    true, false = list[tuple[tree.Subject, tree.Action]](), list[tuple[str, tree.Action]]()
+    for query, sentence in zip(queries, sentences, strict=True):
+        match subject := query.subjects[0]:
+            case tree.Subject(conditions=(tree.Action() as action,)) if sentence["yes"]:
+                true.append((subject, action))
+            case tree.Subject(noun, (tree.Action() as action,)):
+                false.append((noun, action))
+    made = [
+        replace(
+            subject,
+            conditions=(tree.Then((first, then)),),
+            caption=f"{subject.caption} and {then.words}",
+        )
+        for subject, first in true
+        for noun, then in false
+        if noun in kind_of(subject.noun).ancestors
+    ]
+    return [Query(spell(each), (each,)) for each in Random(name).sample(made, min(len(made), 1))]
 
 
 def _in_false_settings(name: str, labels: dict, queries: list[Query]) -> Iterator[Query]:

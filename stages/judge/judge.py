@@ -35,6 +35,8 @@ _BY_PICTURE = "on", "in", "under"
 """Relations that a crop of the subject shows, if the landmark is not boxed."""
 _GEOMETRIC = tree.Place, tree.Motion, tree.Size, tree.Count, tree.Relation
 _NUMBER = re.compile(r"(?:(?:with|wearing) )?(?:the )?(?:number )?(\d\d?)")
+_DOING = re.compile(r"(?!lying|laying|sitting|standing|hanging|leaning|resting|floating)\w+ing\b")
+"""An action that takes an actor. Any thing may lie or hang somewhere."""
 _BRIGHTNESSES = "black", "white", "light", "dark"
 """The colours that grey footage shows."""
 _NEAR_MISS = 0.3
@@ -376,7 +378,7 @@ def _joined(parts: list[Evidence], sign: int) -> Evidence:
 def _acts(subject: Subject) -> bool:
     """Whether it does something, or has a shirt number. What is only "carried" does nothing."""
     return any(
-        (isinstance(node, tree.Action) and node.words.split()[0].endswith("ing"))
+        (isinstance(node, tree.Action) and _DOING.match(node.words))
         or (isinstance(node, tree.Relation) and node.link in _PICTURED)
         or (isinstance(node, tree.Look | tree.Setting) and _NUMBER.fullmatch(node.words))
         or isinstance(node, tree.Then)

@@ -149,10 +149,17 @@ def _swaying(scene: Scene, axis: int) -> Array:
 
 
 def _arriving(scene: Scene, end: int) -> Array:
-    """Just come into view (0), or about to leave it (1), and not with the footage itself."""
-    moment = scene.lifetimes[scene.owners, end]
+    """Just come into view (0), or about to leave it (1), and not with the footage itself.
+
+    One track may go out at an edge and come back.
+    """
+    at_edge = edges(scene).max(1)
+    opens = np.r_[True, (scene.times[0][1:] - scene.times[1][:-1] > _GAP) & (at_edge[:-1] > 0)]
+    opens[scene.starts] = True
+    firsts = np.flatnonzero(opens)
+    own = (np.append(firsts[1:], len(scene)) - 1 if end else firsts)[opens.cumsum() - 1]
+    moment, at_edge = scene.times[end][own], at_edge[own]
     inside = np.abs(moment - scene.extent[end]) - 0.3
-    at_edge = edges(scene).max(1)[scene.shifted(len(scene) * (1 if end else -1))]
     soon = _ARRIVAL - np.abs(scene.times[end] - moment)
     return np.minimum.reduce([4 * soon, 10 * inside, np.maximum(at_edge, 1)])
 

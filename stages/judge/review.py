@@ -22,9 +22,9 @@ _TRACKS, _FEW = 6, 3
 """The most that are reviewed for one sentence in one video. With under the second number, the
 likeliest gets a second view."""
 _SETTLED = {"named", "sex", "colour", "scenery"}
-"""Topics on which the verifier adds little. They are asked about only if no track is clear."""
-_CLEAR = 0.5
-"""The log-odds from which a track is clear."""
+"""Topics on which the verifier adds little. They are asked about only in a close call."""
+_CLOSE_CALL = -2.5, 0.5
+"""The best track's log-odds between which looks alone leave it open whether anything fits."""
 _ANSWERS = -6.0, 4.0
 """The log-odds beyond which an answer says no more."""
 
@@ -43,7 +43,9 @@ def review(
     """The rows of the `tracks` that were reviewed, and the features of their answers."""
     doubtful = (logits > max(logits.max(), 0) - _DOUBT) & leaves.looks.seen[tracks]
     order = np.flatnonzero(doubtful)[np.argsort(-logits[doubtful], kind="stable")][:_TRACKS]
-    is_clear = logits.max() >= _CLEAR
+    # Pictures cannot end a doubt that comes from boxes. Their parts are those that have a time.
+    is_close = _CLOSE_CALL[0] < logits.max() < _CLOSE_CALL[1]
+    is_clear = not is_close or bool(np.isfinite(evidence.timing).any())
     asked = {
         row: _asked(leaves, subject, evidence, tracks[row], peaks[row], is_clear) for row in order
     }

@@ -14,8 +14,8 @@ from stages.judge.ruling import STEPS, Review, rule
 
 _SHAPES = {
     "verdict": (12, 20.0),
-    "review": (8, 50.0),
-    "anything": (8, 8.0),
+    "review": (8, 25.0),
+    "anything": (8, 15.0),
     "phrase": (0, 10.0),
     "status": (8, 25.0),
 }

@@ -1,10 +1,15 @@
 """When in a track's life an action is put."""
 
 import numpy as np
+import pytest
 
 from stages.judge.actions import _hints
 from stages.judge.captions import POSTURES
+from stages.judge.cues import cues
+from stages.judge.judge import _acts
+from stages.judge.motions import MOTIONS, backwards
 from stages.judge.scene import Scene
+from stages.language import read
 from stages.refer.inputs import open_input
 from tests.stages.refer.scenes import T, scene
 
@@ -23,3 +28,54 @@ def test_boxes_hint_at_when_an_action_is(tmp_path):
 
     assert 1 <= moment(0, "running", 0) <= 3 < moment(0, "standing", 0)
     assert 5.2 <= moment(1, "falling", 1) <= 6.4
+
+
+def test_words_of_place_in_a_phrase_are_weighed_by_boxes(tmp_path):
+    """One drives in from the right, and the other stands on the left, further off."""
+    cars = [("car", 900 - 50 * T, 400, 200, 100), ("car", 150, 200, 80, 40)]
+    tracks = scene(tmp_path / "t.parquet", cars)
+    boxes = Scene(open_input(tracks, tmp_path / "s.parquet").description())
+
+    def favoured(words):
+        return {name: int(x.argmax()) for name, x in cues(boxes, np.arange(2), words).items()}
+
+    assert favoured("pulling out from the right") == {"cue of from a side": 0}
+    assert favoured("in the left row") == {"cue of side": 1}
+    assert favoured("on the far side") == {"cue of depth": 1}
+    assert favoured("across the lawn") == {"cue of path": 0}
+    assert favoured("raising the right hand") == favoured("on its back") == {}
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("falls and then rolls over", True),
+        ("the last one up the stairs", True),
+        ("number 7", True),
+        ("something lying on the floor", False),
+        ("the thing being carried", False),
+        ("anything red", False),
+    ],
+)
+def test_a_nameless_subject_that_acts_is_no_furniture(sentence, expected):
+    assert _acts(read([sentence])[0].subjects[0]) == expected
+
+
+def test_a_slow_car_that_goes_against_the_way_it_faces_reverses(tmp_path):
+    depths = 12 + 1.5 * T
+    tracks = scene(tmp_path / "t.parquet", [("car", 500, 300, 1200 / depths, 1000 / depths)])
+    boxes = Scene(open_input(tracks, tmp_path / "s.parquet").description())
+    front, side, back = (backwards(boxes, np.full(len(boxes), x)) for x in (-3, 0, 3))
+    assert np.median(front) > 0 > max(side.max(), back.max())
+
+
+def test_one_track_may_leave_the_picture_and_come_back(tmp_path):
+    away = np.abs(T - 4)
+    dog = ("dog", np.where(away > 0.7, 1030 - 100 * away, np.nan), 300, 80, 60)
+    hidden = ("dog", np.where(away > 0.7, 200 + 50 * T, np.nan), 300, 80, 60)
+    tracks = scene(tmp_path / "t.parquet", [dog, hidden])
+    boxes = Scene(open_input(tracks, tmp_path / "s.parquet").description())
+    for how, start in ("leaving", 1.5), ("entering", 4.5):
+        holds = MOTIONS[how](boxes) > 0
+        assert set(boxes.owners[holds]) == {0}
+        assert start <= boxes.times[0][holds].min() <= boxes.times[0][holds].max() <= start + 2
