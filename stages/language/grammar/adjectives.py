@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from stages.language.grammar.cursor import (
     Cursor,
     conditions_for,
+    is_a,
     is_adjective_verb,
     is_content_word,
+    is_mover,
 )
 from stages.language.grammar.logic import all_of, any_of
 from stages.language.tree import (
@@ -52,12 +54,26 @@ def adjective(cursor: Cursor) -> Adjective | None:
         return known
     if cursor.take("words.portion"):
         return look(cursor.since(start))
+    is_led = cursor[start - 1].text in ("the", "a", "an")
+    if is_filed(cursor) or (is_led and word.text == "next" and is_mover(cursor.next.kind)):
+        return look(cursor.step().text)
+    particle = cursor.next.text in ("down", "up", "out", "over")
+    if is_led and word.can_be("VBN") and particle and cursor[start + 2].senses:
+        cursor.at += 2  # "A broken down car".
+        return look(cursor.since(start))
     leads = cursor.has("links", "verbs.wearing", "verbs.carrying", "verbs.with", "verbs.without")
     if leads or not is_content_word(cursor, start) or cursor.end("phrases") > start + 1:
         return None
     describes = word.can_be("JJ", "JJR", "JJS", "VBG", "VBN") or cursor.has("words.material")
     modifies = word.can_be("RB") and cursor.next.can_be("JJ", "VBN")
     return look(cursor.step().text) if describes or modifies else None
+
+
+def is_filed(cursor: Cursor) -> bool:
+    """Whether the word is as in "the lead car". A lead singer may stand anywhere."""
+    is_first = cursor[cursor.at - 1].text in ("", "the", "a", "an")
+    travels = is_mover(cursor.next.kind) and not is_a(cursor.next.kind, "performer")
+    return is_first and travels and cursor.has("filed")
 
 
 def known_adjective(cursor: Cursor) -> Adjective | None:

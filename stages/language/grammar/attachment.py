@@ -12,13 +12,18 @@ from stages.language.grammar.cursor import (
     is_known_verb,
     is_mover,
 )
-from stages.language.grammar.nominals import named, same_kind
+from stages.language.grammar.heads import is_numbering
+from stages.language.grammar.nominals import POSSESSIVES, named, same_kind
 from stages.language.grammar.noun_phrases import noun_phrase, peek
 from stages.language.grammar.phrases import Host, Phrase
+from stages.language.lexicon.words import Word
 from stages.language.tree import Action, Condition, Look, Motion, Rank, Relation, Setting
 
 _COMPARED = ("Motion: same way", "Motion: other way")
 """After "passes the bus", these motions are relative to the bus, and not to the camera."""
+_PACES = [Motion("fast")], [Motion("slow")]
+_TRAVELLING = "verbs.travel", "verbs.gait", "verbs.motion", "verbs.moving another"
+_GOING = "Motion: towards", "Motion: away", "Motion: reversing"
 _TIMES = {
     "after": "after", "once": "after", "before": "before", "until": "before", "till": "before",
     "while": "while", "whilst": "while", "when": "while", "as": "while",
@@ -57,6 +62,8 @@ def is_about(cursor: Cursor, host: Host, parent: Host) -> bool:
     """Whether the next phrase is about another object, and not about that object's parent."""
     word, at, mover = cursor.word, cursor.at, is_mover(host.kind)
     person, parent_person = is_a(host.kind, "person"), is_a(parent.kind, "person")
+    if is_numbering(cursor):
+        return True
     if host.link == "clause":
         return not cursor.has("joints", "quantities")
     if cursor.has("quantities", "joints", "words.idle"):
@@ -67,6 +74,8 @@ def is_about(cursor: Cursor, host: Host, parent: Host) -> bool:
     if _is_about_clothing(cursor):
         return person or (not parent_person and not close)
     if word.text in ("with", "without") and not cursor.has("phrases"):
+        if cursor.next.text in POSSESSIVES and is_mover(parent.kind):
+            return mover and not close
         return person or not parent_person or (mover and not close)
     if word.text == "of":
         return host.link != "object"
@@ -148,7 +157,19 @@ def resolved(cursor: Cursor, phrase: Phrase, last: Phrase | None) -> list[Condit
     follows = cursor.meaning("joints", cursor.at + (cursor.word.text in ("and", ",")))
     if phrase.conditions == [Rank("first")] and last and follows == "then":
         return []  # "Stops first and then turns".
+    if _is_pace_of_a_gesture(cursor, phrase, last):
+        return []
     match last and last.conditions[-1:], phrase.conditions[-1:]:
         case [Relation("passing", others)], [Motion("same way" | "other way" as link)]:
             return [Relation(link, others)]
     return phrase.conditions
+
+
+def _is_pace_of_a_gesture(cursor: Cursor, phrase: Phrase, last: Phrase | None) -> bool:
+    """Whether "slowly" is as in "slowly raises an arm", which says nothing of a box's speed."""
+    if phrase.conditions not in _PACES or not cursor[cursor.at - 1].text.endswith("ly"):
+        return False
+    if cursor.word.can_be("VBG", "VBZ") and not cursor.word.senses:
+        return not cursor.has(*_TRAVELLING, "links") and cursor.meaning("phrases") not in _GOING
+    verb = last.caption.split()[:1] if last and last.is_verb else []
+    return bool(verb) and not Cursor([Word(verb[0])]).has(*_TRAVELLING)

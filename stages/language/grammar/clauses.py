@@ -1,5 +1,6 @@
 """Reading all that is said after a noun, phrase by phrase, and making a `Subject` of it."""
 
+import re
 from dataclasses import replace
 
 from stages.kinds import kinds
@@ -12,10 +13,10 @@ from stages.language.grammar.attachment import (
     subordinate,
 )
 from stages.language.grammar.connectives import Connective, connective
-from stages.language.grammar.cursor import Cursor, is_mover
+from stages.language.grammar.cursor import Cursor, is_a, is_mover
 from stages.language.grammar.having import wearer
 from stages.language.grammar.logic import simplified
-from stages.language.grammar.nominals import NounPhrase
+from stages.language.grammar.nominals import NounPhrase, in_file, same_kind
 from stages.language.grammar.noun_phrases import noun_phrase, ordered, peek
 from stages.language.grammar.passives import done_by_camera
 from stages.language.grammar.phrases import Host, Phrase, combined
@@ -30,7 +31,9 @@ from stages.language.tree import (
     Look,
     Motion,
     Or,
+    Rank,
     Relation,
+    Setting,
     Subject,
     Unjudged,
     walk,
@@ -39,6 +42,7 @@ from stages.language.tree import (
 _DEEPEST = 4
 """Levels of objects within objects. What is said deeper goes to the last of them."""
 _EVENTS = [Motion(how) for how in ("entering", "leaving", "returning", "stopping", "starting")]
+_IN_A_QUEUE = re.compile(r"in (the |a )?(queue|line|row|convoy|procession)")
 _NOTHING_NEGATED = "Say what it is not."
 
 
@@ -114,6 +118,10 @@ def _of_phrase(cursor: Cursor, host: Host) -> list[Phrase]:
     whole = peek(cursor, cursor.at + 1) if cursor.word.text == "of" else None
     if not whole or not whole.noun or cursor.has("words.idle", "phrases"):
         return []
+    if is_a(host.kind, "person") and is_mover(whole.kind):  # "The driver of the van".
+        cursor.at += 1
+        noun_phrase(cursor)
+        return [Phrase([Relation("near", (host.other(cursor, whole, "near"),))])]
     if not host.phrase.may_be("part") and (is_mover(host.kind) or not host.phrase.noun):
         return []
     start, cursor.at = cursor.at, cursor.at + 1
@@ -144,7 +152,17 @@ def subject(phrase: NounPhrase, phrases: list[Phrase]) -> Subject:
     nodes = [node for c in conditions if not isinstance(c, Relation) for node in walk(c)]
     plain = any(isinstance(node, Or) for node in nodes) or (not words and own.caption == own.noun)
     caption = own.noun if plain else " ".join([start, *words])
-    return Subject(own.noun, tuple(simplified(conditions)), own.number, caption)
+    return Subject(own.noun, tuple(simplified(_queued(phrase, conditions))), own.number, caption)
+
+
+def _queued(phrase: NounPhrase, conditions: list[Condition]) -> list[Condition]:
+    """The first in a queue is at its front, and not the first to come into view."""
+    files = [c for c in conditions if isinstance(c, Setting) and _IN_A_QUEUE.fullmatch(c.words)]
+    for rank, link in (Rank("first"), "ahead"), (Rank("last"), "behind"):
+        if files and rank in conditions:
+            rest = (each for each in conditions if each not in (rank, *files))
+            return [*rest, *in_file(link, same_kind(phrase))]
+    return conditions
 
 
 def _is_on(condition: Condition) -> bool:

@@ -16,6 +16,8 @@ from stages.language.tree import Has, Look, Subject
 
 def coloured(cursor: Cursor, host: Host) -> Phrase | None:
     start = cursor.at
+    if team := _of_a_team(cursor):
+        return team
     if not is_colour(cursor, start):
         cursor.take("verbs.wearing") or cursor.take("words.paint")
     lead = cursor.since(start)
@@ -32,6 +34,16 @@ def coloured(cursor: Cursor, host: Host) -> Phrase | None:
         clothes = Subject("clothing", tuple(conditions), caption=f"{words} clothing")
         conditions = [Has(clothes, "wearing")]
     return Phrase(conditions, caption)
+
+
+def _of_a_team(cursor: Cursor) -> Phrase | None:
+    """Read "on the white team" as "in white"."""
+    start, cursor.at = cursor.at, cursor.end("words.membership") or cursor.at
+    colour = cursor.at > start and is_colour(cursor, cursor.at) and known_adjective(cursor)
+    if colour and cursor.step().text == "team":
+        return Phrase(list(colour.conditions), f"in {colour.text}")
+    cursor.at = start
+    return None
 
 
 def colours(cursor: Cursor) -> list[Adjective]:

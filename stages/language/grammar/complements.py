@@ -8,6 +8,7 @@ from stages.language.grammar.cursor import (
     is_infinitive,
     is_known_verb,
     is_mover,
+    takes_object,
 )
 from stages.language.grammar.nominals import POSSESSIVES
 from stages.language.grammar.noun_phrases import noun_phrase, peek
@@ -22,6 +23,7 @@ _NEVER_OF_THE_VERB = (
     "underneath", "alongside", "during", "than", "as",
 )  # fmt: skip
 _AIMS = ("Motion: leftward", "Motion: rightward", "Motion: towards", "Motion: away")
+SLOPES = ("uphill", "downhill", "upstairs", "downstairs", "upstream", "downstream")
 
 
 def complements(
@@ -76,7 +78,7 @@ def is_object(cursor: Cursor, at: int) -> bool:
 def takes_preposition(cursor: Cursor, word_class: str, has_object: bool) -> bool:
     """Whether a preposition here belongs to the verb: "looking at her phone"."""
     word, end = cursor.word.text, cursor.end("words.preposition")
-    if not end or word in _NEVER_OF_THE_VERB or cursor.has("quantities"):
+    if not end or word in _NEVER_OF_THE_VERB or cursor.has("quantities") or takes_object(cursor):
         return False
     longer = max(cursor.end("links"), cursor.end("words.idle")) > end
     if longer or cursor.meaning("phrases").startswith("Count"):
@@ -88,7 +90,8 @@ def takes_preposition(cursor: Cursor, word_class: str, has_object: bool) -> bool
     phrase = peek(cursor, end)
     if not phrase or (is_known_verb(cursor, end) and not cursor[end].senses):
         return False
-    if word == "in" and (phrase.role == "garment" or not phrase.noun):
+    is_put_there = has_object and not word_class and phrase.article in POSSESSIVES
+    if word == "in" and ((phrase.role == "garment" and not is_put_there) or not phrase.noun):
         return False
     if word == "with" and phrase.kind and phrase.kind.worn_on and phrase.article not in POSSESSIVES:
         return False
@@ -125,8 +128,12 @@ def _manner_end(cursor: Cursor, word_class: str) -> int:
     aimed = cursor.meaning("ways") in _AIMS and word.text != "from" and cursor[end].text != "of"
     if not word_class and aimed and not peek(cursor, end):
         return end
+    if not word_class and (word.text, cursor.next.text) == ("from", "behind"):
+        return 0 if peek(cursor, at + 2) else at + 2
     if cursor.has("phrases", "quantities", "words.idle"):
         return 0
+    if word.text in SLOPES:
+        return at + 1
     if (word.number is not None or cursor.has("words.result")) and not is_object(cursor, at + 1):
         return at + 1
     if cursor.has("words.particle"):

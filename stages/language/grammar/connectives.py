@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from stages.language.grammar.complements import is_object
-from stages.language.grammar.cursor import Cursor, is_a, is_adjective_verb, is_infinitive
+from stages.language.grammar.cursor import Cursor, is_a, is_adjective_verb, is_infinitive, is_mover
 from stages.language.grammar.noun_phrases import peek
 from stages.language.grammar.phrases import Host
 
@@ -66,12 +66,20 @@ def connective(cursor: Cursor, host: Host) -> Connective:
 
 def _is_main_verb_do(cursor: Cursor) -> bool:
     """Whether "does" is a verb of its own: "does a flip", but not "does stop"."""
-    if "do~" not in cursor.word.keys:
+    if "do~" not in cursor.word.keys or _is_inverted(cursor):
         return False
     following = cursor.next
     return cursor.has("words.article", at=cursor.at + 1) or not (
         following.can_be("VB") or following.text == "not" or not peek(cursor, cursor.at + 1)
     )
+
+
+def _is_inverted(cursor: Cursor) -> bool:
+    """Whether "does" is as in "what does the man drop"."""
+    at = cursor.at + 1 + cursor.has("words.article", at=cursor.at + 1)
+    at = cursor.end("adjectives", at) or at
+    is_doer = is_mover(cursor[at].kind) or cursor.has("words.pronoun", at=at)
+    return is_doer and cursor[at + 1].can_be("VB")
 
 
 def _is_bare_noun(cursor: Cursor) -> bool:

@@ -135,12 +135,18 @@ def is_infinitive(cursor: Cursor) -> bool:
     verb = cursor.next
     if cursor.word.text != "to" or not verb.can_be("VB") or cursor.has("phrases"):
         return False
-    likely = not verb.senses or verb.entry.verb_share > POSSIBLE_VERB
+    likely = not verb.senses or verb.entry.verb_share > POSSIBLE_VERB or takes_object(cursor)
     return (
         likely
         and is_content_word(cursor, cursor.at + 1)
         and not cursor.has("adjectives", at=cursor.at + 1)
     )
+
+
+def takes_object(cursor: Cursor) -> bool:
+    """Whether "to" is here as in "to block the shot", where what follows can only be a verb."""
+    has_object = cursor[cursor.at + 2].text in (*_OBJECT_STARTS[:-2], "it", "him", "them")
+    return cursor.word.text == "to" and cursor.next.can_be("VB") and has_object
 
 
 def is_verb_after(cursor: Cursor, at: int, kind: Kind | None, plural: bool) -> bool:

@@ -39,7 +39,11 @@ def geometry(cursor: Cursor, host: Host) -> Phrase | None:
         conditions = [any_of(_TURNS)]
     elif is_verb and isinstance(first, Motion) and cursor.word.text == "from":
         conditions += directions(cursor, host)  # "Enters from the left".
-    elif first == Motion("across") and cursor.word.text in ("to", "toward", "towards"):
+    elif first in (Motion("across"), Motion("leaving")) and cursor.word.text in (
+        "to",
+        "toward",
+        "towards",
+    ):
         conditions += directions(cursor, host)
     elif sense := _sense_for(cursor, host, first):
         conditions = [sense]
@@ -82,6 +86,9 @@ def _is_part_of_longer_phrase(cursor: Cursor, host: Host) -> bool:
         return cursor[start - 1].is_verb  # "Stops right after the bus".
     if cursor[end].text == "of" and peek(cursor, end + 1):
         return True
+    goes_back = cursor[end - 1].text == "back" and cursor.has("verbs")
+    if goes_back and peek(cursor, cursor.end("paths.towards", end - 1)):
+        return True  # "Walks back to the car".
     swaying = cursor.meaning("phrases", start + 1) == "Motion: back and forth"
     further = cursor.end("phrases" if swaying else "ways", start + 1)
     if cursor.word.is_verb and end == start + 2 and further > end:
@@ -102,7 +109,8 @@ def _is_part_of_longer_phrase(cursor: Cursor, host: Host) -> bool:
         return is_object(cursor, end) or is_colour(cursor, end)  # "Turns the page", "turns green".
     if cursor.has("words.preposition", at=end - 1):
         return is_object(cursor, end)
-    named = cursor[end].senses and is_content_word(cursor, end)
+    only_a_noun = cursor[end].entry.frequency and {*cursor[end].entry.lemmas} <= {"NN", "NNS"}
+    named = (cursor[end].senses or only_a_noun) and is_content_word(cursor, end)
     named = named and not cursor.has("adjectives", "verbs", "phrases", at=end)
     return bool(named) and (
         cursor[end - 1].text == "hand"  # "On the left-hand desk".
@@ -149,8 +157,11 @@ def _is_way(cursor: Cursor, at: int) -> bool:
         return False
     if cursor[end].text == "of" or is_adjective_verb(cursor, end - 1):
         return False
+    if (cursor[at].text, cursor[end].text) == ("out", "from"):
+        return False
     if preposition := cursor.end("words.preposition", end - 1):
         colour = cursor[end - 1].text == "in" and is_colour(cursor, end)
-        return not (colour or is_object(cursor, preposition))
+        manner = cursor[end - 1].text == "in" and cursor.has("words.manner", at=end)
+        return not (colour or manner or is_object(cursor, preposition))
     described = cursor[end - 2].text == "the" and cursor.has("adjectives", at=end - 1)
     return not (described and cursor[end].senses and is_object(cursor, end))

@@ -25,6 +25,7 @@ from stages.language.tree import (
 
 How = Literal["wearing", "carrying", "with"]
 _SIDES = ("side", "back", "front", "rear", "top")
+_ON_BOARD = ("on its back", "on the back", "in the back")
 _COVERED = ("upper", "lower", "whole")
 
 
@@ -40,7 +41,8 @@ def having(cursor: Cursor, host: Host, how: How, start: int) -> Phrase | None:
     # "With white spots on its back" is for pixels, as a whole.
     if is_placed(cursor, phrase.preferring("part") if how == "with" else phrase, host.kind):
         words = f"{lead or 'with'} {cursor.since(noun)}"
-        kept = listed if phrase.role == "garment" or how == "carrying" else []
+        is_on = phrase.role == "garment" and not words.endswith(" off")
+        kept = listed if is_on or how == "carrying" else []
         return Phrase(
             [*kept, Action(words) if lead else Setting(words), *cursor.unjudged(start)], words
         )
@@ -150,8 +152,8 @@ def _has(phrase: NounPhrase, how: How) -> Condition:
 def is_aboard(cursor: Cursor) -> bool:
     """Step over the "on it" of "with a rider on it"."""
     words = [word.text for word in cursor.words[cursor.at : cursor.at + 3]]
-    if words[:2] in (["on", "it"], ["in", "it"]) or words == ["on", "its", "back"]:
-        cursor.at += 3 if words[1] == "its" else 2
+    if words[:2] in (["on", "it"], ["in", "it"]) or " ".join(words) in _ON_BOARD:
+        cursor.at += 2 if words[1] == "it" else 3
         return True
     return False
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from stages.kinds import senses
-from stages.language.grammar.adjectives import Adjective, is_colour, look, text_of
+from stages.language.grammar.adjectives import Adjective, is_colour, is_filed, look, text_of
 from stages.language.grammar.cursor import (
     PLAIN_PEOPLE,
     Cursor,
@@ -26,7 +26,7 @@ def head(cursor: Cursor, described: bool) -> NounPhrase | None:
     """Read a pronoun or a run of nouns, in which all but the last name describe that one."""
     start, word = cursor.at, cursor.word
     end = name_end(cursor, start)
-    if described and is_numbering(cursor):
+    if (described or cursor.has("links", at=start - 1)) and is_numbering(cursor):
         return named("thing")
     if end <= start + 1 and cursor.has("pronouns"):
         return None if described and word.text in ("who", "what", "he", "she") else _pronoun(cursor)
@@ -92,6 +92,8 @@ def _describes(cursor: Cursor) -> bool:
         return cursor.end("adjectives") > at + 1  # "A pink top", but "the top left donut".
     if cursor.has("adjectives", "words.portion", "words.material"):
         return True
+    if is_filed(cursor):
+        return True
     return not word.senses and word.can_be("JJ", "VBG", "VBN")
 
 
@@ -109,6 +111,8 @@ def _next_noun(cursor: Cursor, phrase: NounPhrase) -> int:
         return 0
     if phrase.text in PLAIN_PEOPLE and word.kind and word.kind.role in ("part", "scenery"):
         return 0  # "Person face down".
+    if at == 1 and phrase.text in PLAIN_PEOPLE and word.kind and not is_a(word.kind, "person"):
+        return 0  # "Man ladder".
     if (end := name_end(cursor, at)) > at + 1:
         return 0 if mover and word.can_be("VBG", "JJ") else end
     if not (word.is_noun and is_content_word(cursor, at)) or cursor.has("links", "quantities"):

@@ -1,13 +1,13 @@
 """A noun, with what has been said before it."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from stages.kinds import Kind, is_plural, senses
 from stages.language.grammar.adjectives import Adjective, conditions_of, text_of
 from stages.language.grammar.cursor import is_a, is_mover
 from stages.language.lexicon.words import Word
-from stages.language.tree import Link, Relation, Subject
+from stages.language.tree import Condition, Link, Not, Relation, Subject
 
 POSSESSIVES = ("his", "her", "its", "their", "my", "your", "our")
 
@@ -104,6 +104,14 @@ def same_kind(phrase: NounPhrase) -> Subject:
         return Subject(phrase.noun or "thing", caption=phrase.noun or "thing")
     noun = kind.coco or (kind.parents[0] if kind.facet == "age" else kind.name)
     return Subject(noun, caption=noun)
+
+
+def in_file(link: Any, others: Subject) -> list[Condition]:
+    """At the front ("ahead"), at the back ("behind") or in the middle ("between") of others."""
+    if link == "between":
+        return [Relation(link, (others, others))]
+    last = Not(Relation("behind" if link == "ahead" else "ahead", (others,)))
+    return [Relation(link, (others,)), last]
 
 
 def named(text: str) -> NounPhrase:

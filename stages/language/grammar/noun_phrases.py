@@ -8,7 +8,7 @@ from typing import Any
 from stages.language.grammar.adjectives import Adjective, adjective, look
 from stages.language.grammar.cursor import Cursor, is_a, is_mover
 from stages.language.grammar.heads import head, without_noun
-from stages.language.grammar.nominals import POSSESSIVES, NounPhrase, named
+from stages.language.grammar.nominals import POSSESSIVES, NounPhrase, in_file, named, same_kind
 from stages.language.lexicon.patterns import longest
 from stages.language.lexicon.words import Word
 from stages.language.tree import Action, Condition, Count, Look, Motion, Rank
@@ -124,10 +124,16 @@ def _suited(adjective: Adjective, phrase: NounPhrase, articles: list[str]) -> Ad
     """An adjective's meaning before this noun: "four door car", "front wheel", "sleeping cat"."""
     text, word = adjective.text, Word(adjective.text)
     is_label = articles[-1:] in (["a"], ["an"]) or is_a(phrase.kind, "sign")
+    is_label |= bool(phrase.noun and not phrase.senses)  # "The three point line".
     if word.number is not None and is_label and phrase.number != "many":
         return look(text)
     if text in ("front", "back") and phrase.may_be("part"):
         return look(text)
+    travels = is_mover(phrase.kind) and not is_a(phrase.kind, "performer")
+    if travels and (filed := longest("filed", [word], 0)):
+        return replace(adjective, conditions=tuple(in_file(filed[0], same_kind(phrase))))
+    if text == "next" or (text in ("opposing", "opposite") and is_a(phrase.kind, "athlete")):
+        return replace(adjective, conditions=())
     alive = is_a(phrase.kind, "person", "animal")
     if alive and adjective.conditions == (Look(text),) and word.can_be("VBG") and not word.senses:
         moving = [Motion("moving")] if longest("verbs.gait", [word], 0) else []

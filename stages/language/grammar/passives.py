@@ -6,6 +6,7 @@ from typing import Any
 from stages.language.grammar.complements import is_object
 from stages.language.grammar.cursor import Cursor, conditions_for, is_content_word
 from stages.language.grammar.directions import directions
+from stages.language.grammar.nominals import same_kind
 from stages.language.grammar.noun_phrases import noun_phrase, peek
 from stages.language.grammar.phrases import Host, Phrase
 from stages.language.grammar.prepositions import is_scenery
@@ -60,6 +61,10 @@ def passive(cursor: Cursor, host: Host) -> Phrase | None:
     """Read "carried by a woman"."""
     start, verb = cursor.at, cursor.word
     by = start + 1 + (cursor.next.text != "by" and cursor.has("words.particle", at=start + 1))
+    is_outdone = cursor.meaning("converses") in ("ahead", "slower") and by == len(cursor.words)
+    if is_outdone and verb.can_be("VBN") and cursor.has("words.passive", at=start - 1):
+        link = cursor.take("converses")  # "The car being chased".
+        return Phrase([_relation(link, same_kind(host.phrase), [])], is_verb=True)
     if not verb.can_be("VBN") or cursor[by].text != "by" or cursor.end("phrases") > by + 1:
         return None
     link, ahead = cursor.meaning("converses"), peek(cursor, by + 1)

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from stages.language.grammar.cursor import Cursor, conditions_for, is_a, is_mover
+from stages.language.grammar.cursor import Cursor, conditions_for, is_a, is_mover, takes_object
 from stages.language.grammar.having import having
-from stages.language.grammar.nominals import POSSESSIVES, NounPhrase, named, same_kind
+from stages.language.grammar.nominals import POSSESSIVES, NounPhrase, in_file, named, same_kind
 from stages.language.grammar.noun_phrases import noun_phrase, peek
 from stages.language.grammar.phrases import Host, Phrase
 from stages.language.lexicon.patterns import longest
@@ -15,7 +15,6 @@ from stages.language.tree import (
     Count,
     How,
     Motion,
-    Not,
     Place,
     Relation,
     Setting,
@@ -63,7 +62,7 @@ def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
     link: Any = cursor.meaning(table)
     ahead = peek(cursor, end)
     is_passive = word.can_be("VBN") and cursor.next.text == "by" and end == start + 1
-    if not ahead or is_camera(cursor, end) or is_passive:
+    if not ahead or is_camera(cursor, end) or is_passive or takes_object(cursor):
         return None
     if word.text == "after" and _has_verb(cursor, end):
         return None  # "Runs after the dogs have gone".
@@ -82,10 +81,13 @@ def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
     own_part = ahead.role == "part" and (
         ahead.article in POSSESSIVES or (not ahead.owner and link in ("on", "in"))
     )
+    own_part |= link == "in" and is_mover(ahead.kind) and ahead.may_be("part")  # "In the cab".
     if word.is_verb and ahead.role == "part" and ahead.article in POSSESSIVES:
         return None  # "Chasing its tail".
-    if own_part or is_scenery(ahead, "in" if plain == "at" else link):
+    if own_part or is_scenery(ahead, "in" if plain == "at" else link) or _is_a_spot(cursor, end):
         return setting(cursor, table)
+    if (link, word.text, table) == ("away", "away", "links") and _is_at_rest(cursor):
+        link = "far"
     cursor.at = end
     if ahead.role == "part" and ahead.owner and is_mover(ahead.owner.kind):
         noun_phrase(cursor)  # Its owner has a track, and the part has none.
@@ -108,6 +110,30 @@ def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
     if link == "in" and {*lead.split()} & _MIDDLES:  # Boxes say only that it is somewhere within.
         found.append(Setting(cursor.since(start)))
     return Phrase(found, caption, is_verb=word.can_be("VBG", "VBZ"))
+
+
+def _is_a_spot(cursor: Cursor, at: int) -> bool:
+    """Whether the noun phrase at `at` is as "the front" or "pump 3", which no track is known as."""
+    here, cursor.at = cursor.at, at
+    phrase = noun_phrase(cursor)
+    assert phrase
+    is_side = not phrase.noun and cursor[cursor.at - 1].text in ("front", "back", "top", "bottom")
+    is_spot = is_side or (_is_label(cursor) and not is_mover(phrase.kind))
+    cursor.at = here
+    return is_spot
+
+
+def _is_label(cursor: Cursor) -> bool:
+    """Whether a number here is that of the noun before it, as in "lane 4"."""
+    is_number = cursor.word.number is not None and cursor.word.text != "one"
+    return is_number and not cursor.has("quantities") and not cursor.next.senses
+
+
+def _is_at_rest(cursor: Cursor) -> bool:
+    """Whether no verb of motion leads up to here, as in "the cow away from the others"."""
+    at = cursor.at - 1
+    is_noun = cursor[at].senses and not cursor[at].can_be("VBG", "VBZ")
+    return bool(is_noun) or cursor.has("words.auxiliary", "verbs.still", "verbs.posture", at=at)
 
 
 def _has_verb(cursor: Cursor, at: int) -> bool:
@@ -149,7 +175,8 @@ def setting(cursor: Cursor, table: str = "words.preposition") -> Phrase | None:
     if not link or not skip_noun(cursor):
         cursor.at = start
         return None
-    moving: list[Condition] = [Motion("moving")] if link in ("towards", "passing") else []
+    is_off = link == "away" and cursor[start].is_verb
+    moving: list[Condition] = [Motion("moving")] if link in ("towards", "passing") or is_off else []
     if ahead and ahead.article == "the":  # "On the far pavement", but not "at the back door".
         placed = (each for each in ahead.adjectives if {*each.text.split()} & _PLACING)
         moving += [c for each in placed for c in each.conditions if isinstance(c, Place)]
@@ -168,6 +195,7 @@ def skip_noun(cursor: Cursor) -> bool:
     while cursor.word.text == "of" and (whole := peek(cursor, cursor.at + 1)) and whole.noun:
         cursor.at += 1
         noun_phrase(cursor)
+    cursor.at += _is_label(cursor)
     return True
 
 
@@ -184,10 +212,7 @@ def placed_in(cursor: Cursor, host: Host) -> Phrase | None:
             other = members.like(host.phrase).subject()
         else:
             other = same_kind(host.phrase)
-        if link == "between":
-            return Phrase([Relation(link, (other, other))])
-        last = Not(Relation("behind" if link == "ahead" else "ahead", (other,)))
-        return Phrase([Relation(link, (other,)), last])
+        return Phrase(in_file(link, other))
     if not peek(cursor, cursor.end("ends")):
         return None
     place = conditions_for(cursor.take("ends"))

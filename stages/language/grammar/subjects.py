@@ -53,7 +53,8 @@ def _is_name(cursor: Cursor) -> bool:
 def _by_us(cursor: Cursor) -> list[Phrase]:
     """Read the "we are following" of "we are following a truck"."""
     start = cursor.at
-    if cursor.word.text not in ("camera", "my") and cursor.take("words.us"):
+    is_someone = is_a(cursor[cursor.end("words.us") - 1].kind, "person")
+    if cursor.word.text not in ("camera", "my") and not is_someone and cursor.take("words.us"):
         cursor.skip("words.auxiliary", "words.idle")
         if not cursor.has("converses", "by_us"):
             cursor.take("verbs.travel")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from stages.language.grammar.adjectives import is_colour, known_adjective
-from stages.language.grammar.complements import complements, is_object, takes_preposition
+from stages.language.grammar.complements import SLOPES, complements, is_object, takes_preposition
 from stages.language.grammar.cursor import (
     POSSIBLE_VERB,
     Cursor,
@@ -13,7 +13,7 @@ from stages.language.grammar.cursor import (
     is_infinitive,
 )
 from stages.language.grammar.directions import directions
-from stages.language.grammar.having import having
+from stages.language.grammar.having import having, is_particle
 from stages.language.grammar.logic import alternatives
 from stages.language.grammar.noun_phrases import peek
 from stages.language.grammar.phrases import Host, Phrase
@@ -28,7 +28,6 @@ _PICTURED = ("walking", "strolling", "standing")
 _RESTING = ("sitting", "lying", "laying", "resting")
 """Of a thing that is not alive, these verbs say only that it stays there."""
 _RIDING = {"ride~", "cycle~", "pedal~"}
-_SLOPES = ("uphill", "downhill", "upstairs", "downstairs", "upstream", "downstream")
 
 
 def verb_phrase(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
@@ -68,7 +67,7 @@ def verb_phrase(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
         return Phrase([Motion("still")], shown, is_verb=True)
     moving: list[Condition] = [Motion(_PACES[word_class])] if word_class in _PACES else []
     going = directions(cursor, host) if word_class in _MOVING[:-1] and not acts_on else []
-    completed = takes_preposition(cursor, word_class, False) or cursor.word.text in _SLOPES
+    completed = takes_preposition(cursor, word_class, False) or cursor.word.text in SLOPES
     if word_class == "travel" and not acts_on and (going or not completed):
         return Phrase([*moving, *going], shown, is_verb=True)
     # "Who jumped" is jumping, but "who is covered in snow" is not covering.
@@ -124,6 +123,8 @@ def _possession(cursor: Cursor, host: Host) -> Phrase | None:
     if how == "carrying" and cursor.has("words.result") and not peek(cursor, cursor.at + 1):
         cursor.at = start  # "Holding the door open".
         return None
+    is_brought = how == "carrying" and cursor.word.text in ("back", "away", "over")
+    cursor.at += is_brought and is_particle(cursor)
     if how == "without":
         absent = [Not(each) for c in phrase.conditions for each in alternatives(c)]
         return Phrase(

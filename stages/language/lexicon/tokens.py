@@ -17,7 +17,7 @@ _BEFORE_A_SIDE = (
     r"the|to|on|far|top|bottom|upper|lower|left|and|or|my|our|his|her|its|their"
     r"|(?:turn|veer|steer|bear|swerv|go|mov|head|look|fac|driv|walk|run)\w*|went|ran"
 )
-_STRESSED = r"(?:under|underneath|before|up to)\b"
+_STRESSED = r"(?:under|underneath|before|up to|on top|at the|in the (?:middle|cent\w+))\b"
 """Before these, "right" is no side, unless it follows one of the words above. "Right after" keeps
 its "right", which the timeline reads as a limit of time."""
 _REWRITES = [
@@ -63,6 +63,7 @@ _REWRITES = [
     (rf"\b(?:has|had) {_LEFT_AS_A_VERB}", "leaves"),
     (rf"\b(who|that|which|never|then|just) {_LEFT_AS_A_VERB}", r"\1 leaves"),
     (rf"\b(?!(?:{_BEFORE_A_SIDE})\b)(\w+) right (?={_STRESSED})", r"\1 "),
+    (r"\b((?:walk|run|ran|driv|drove|rid|rode)\w*) right (?=past|by|through|up to)", r"\1 "),
     (r"\b(left|right|top|bottom|front)[ -]most\b", r"\1most"),
     (r"\bcutting (?=(?:diagonally |straight )?across (?:the|an?)\b)", "going "),
     (r"\bcuts (?=(?:diagonally |straight )?across (?:the|an?)\b)", "goes "),
@@ -72,10 +73,14 @@ _REWRITES = [
         "someone who delivers something",
     ),
     (r"(?:#|\bno\b[.;]? ?)(?=\d{1,3}(?:\W*$|,| (?:in|on|and|or|who|with)\b))", "number "),
+    (r"\b(?:number|route) (\d{1,3}) (bus|tram|car|player)\b", r"\2 number \1"),
+    (r"\bnumber (\d\d?) (?:shirt|jersey)\b", r"player number \1"),
+    (r"\b(?:wearing|with) (\d\d?)(?:\W*$| on (?:the|his|her) (?:front|back|side))", r"number \1"),
     (r"\bloiterers?\b", "people loitering"),
     (r"(?<=\d)-(?=sec|min|hour)", " "),
     (r"(?<=\d)\s*[-–]\s*(?=\d)", " to "),
     (r"(?<=\d)(?=(?:s|secs?|seconds?|mins?|minutes?|h|hrs?|[ap]m|[km]ph|kmh|m|km)\b)", " "),
+    (r"\bwith neither (.+?) nor\b", r"without \1 or"),
     (r"\b(?:can't|cannot|won't|neither)\b", "not"),
     (r"\bnor\b", "and not"),
     (r"\b(is|are|was|were|do|does|did|has|have)n'?t\b", r"\1 not"),
@@ -90,6 +95,7 @@ _REWRITES = [
     (r"(?<=\w) ?' ?(s|re|m|d|ll|ve)\b", r" '\1"),
     (r"^([^']*s)'(?= \w[^']*$)", r"\1 's"),
     (r"^\W*(?:has|have) (?=any|some)", ""),
+    (r"^\W*(?:has|have) ((?:the|an?|my|our) [\w -]+?) been\b", r"\1 that is"),
     (r"\b(who|what) 's got\b", r"\1 has"),
     (r"\b((?:get|got|stand|stood)\w*) back up\b", r"\1 up"),
     (r"(?<!the )(?<!a )\bhalf[ -](?=hidden|blocked|covered|obscured)", "partly "),

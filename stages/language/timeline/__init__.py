@@ -58,6 +58,8 @@ def _is_about_timing(tokens: Sequence[Token]) -> bool:
             return False
         if token.tag == "words" and {word.text for word in token.words} & {"i", "we", "us"}:
             return False
+    if [token.text for token in tokens[-2:-1]] == ["the"] and tokens[-1].tag == "verb":
+        return False  # "Leaves the stop".
     goes_away = any(token.value == "starting" and token.text.endswith("away") for token in tokens)
     if goes_away and not any(token.value in ("still", "stopped", "stopping") for token in tokens):
         return False  # With no stop before it, "drives away" is a direction.

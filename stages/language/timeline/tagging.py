@@ -168,7 +168,9 @@ def _tables(cursor: Cursor, before: Sequence[Token]) -> Iterator[str]:
     if cursor.word.text in ("within", "inside"):
         yield "gaps" if cursor.end("gaps") >= cursor.end("quantities") else "quantities"
     yield from ("repeats", "quantities", "timeline", "gaps")
-    yield from ("words.auxiliary", "words.relative", "words.idle", "words.asking")
+    yield from ("words.auxiliary", "words.relative", "words.idle")
+    if not last or last.tag != "deny":  # "Does not look at the camera" asks for nothing.
+        yield "words.asking"
     end = cursor.end("phrases")
     leads_to_a_place = _is_place(cursor, end) or _is_place(
         cursor, cursor.end("words.preposition", end)
