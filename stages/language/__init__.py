@@ -11,7 +11,7 @@ from stages.language.grammar.adjectives import is_colour
 from stages.language.grammar.cursor import Cursor
 from stages.language.grammar.guard import guarded
 from stages.language.grammar.nominals import named
-from stages.language.grammar.subjects import begins_with_a_verb, subjects
+from stages.language.grammar.subjects import begins_with_a_verb, main_clause_first, subjects
 from stages.language.lexicon import dictionary
 from stages.language.lexicon.paraphrases import paraphrased
 from stages.language.lexicon.tokens import tokens
@@ -82,5 +82,5 @@ def _read(sentence: str, places: list[Place]) -> Query:
     words = with_unjudged(paraphrased(words, zone_words), zone_words)
     if not zone_words & {*typed} and begins_with_a_verb(Cursor(words)):
         words = [Word("something"), Word("that"), *words]
-    found = timeline_subjects(words, places) or subjects(Cursor(words))
+    found = timeline_subjects(words, places) or subjects(Cursor(main_clause_first(words)))
     return rewritten(Query(sentence, tuple(found), tuple(typos.items())), guarded)

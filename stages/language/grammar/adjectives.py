@@ -148,7 +148,7 @@ def conditions_of(adjectives: Sequence[Adjective], several: bool) -> list[Condit
     for at, each in enumerate(row):
         # A comma means what the word that closes its list does.
         joint = next((later.joint for later in row[at:] if later.joint != ","), "")
-        parts = joint == "or" or (joint == "and" and several)
+        parts = joint == "or" or (joint == "and" and (several or each.has(Rank)))
         if at and (each.joint == "or" or (parts and _are_exclusive(row[at - 1], each))):
             groups[-1].append(each)
         else:

@@ -21,6 +21,8 @@ from stages.language.tree import Action, Condition, Look, Motion, Rank, Relation
 
 _COMPARED = ("Motion: same way", "Motion: other way")
 """After "passes the bus", these motions are relative to the bus, and not to the camera."""
+CLOSE_BEHIND = 5.0
+"""Seconds after another, within which one comes right after it."""
 _PACES = [Motion("fast")], [Motion("slow")]
 _TRAVELLING = "verbs.travel", "verbs.gait", "verbs.motion", "verbs.moving another"
 _GOING = "Motion: towards", "Motion: away", "Motion: reversing"
@@ -104,29 +106,31 @@ def _is_about_clothing(cursor: Cursor) -> bool:
 
 def subordinate(cursor: Cursor, host: Host, last: Phrase | None) -> Phrase | None:
     """Read "after the horses have gone", or "before the bus does", which repeats the last verb."""
-    start = cursor.at
-    link: Any = _TIMES.get(cursor.word.text)
-    if not link or cursor.has("quantities", "phrases") or cursor.has("words.pronoun", at=start + 1):
+    start, is_close = cursor.at, (cursor.word.text, cursor.next.text) == ("right", "after")
+    at = start + is_close
+    link: Any = _TIMES.get(cursor[at].text)
+    if not link or cursor.has("quantities", "phrases", at=at):
         return None
-    ahead = peek(cursor, start + 1)
-    if not ahead or cursor.next.can_be("VBG") or not (ahead.article or is_mover(ahead.kind)):
+    ahead = None if cursor.has("words.pronoun", at=at + 1) else peek(cursor, at + 1)
+    if not ahead or cursor[at + 1].can_be("VBG") or not (ahead.article or is_mover(ahead.kind)):
         return None
-    cursor.at += 1
+    cursor.at = at + 1
     noun_phrase(cursor)
     acts = cursor.has("words.auxiliary") or (
         cursor.word.is_verb and is_content_word(cursor, cursor.at)
     )
     repeats = cursor.done or ("do~" in cursor.word.keys and cursor.at + 1 == len(cursor.words))
     is_thing = ahead.senses and ahead.role != "scenery"
-    if not (acts or (link != "while" and last and last.is_verb and is_thing)):
+    in_turn = is_mover(host.kind) and is_mover(ahead.like(host.phrase).kind)  # "The car after it".
+    if not (acts or (link != "while" and (in_turn or (last and last.is_verb and is_thing)))):
         cursor.at = start
         return None
     if ahead.number == "many" and not ahead.noun:  # "The others".
         ahead = named(same_kind(host.phrase).noun)
     other = host.other(cursor, ahead.like(host.phrase), "clause")
-    if last and (repeats or not acts):
+    if last and last.is_verb and (repeats or not acts):
         other = replace(other, conditions=(*other.conditions, *last.conditions))
-    return Phrase([Relation(link, (other,))])
+    return Phrase([Relation(link, (other,), CLOSE_BEHIND if is_close else None)])
 
 
 def further_object(cursor: Cursor, host: Host, last: Phrase) -> bool:

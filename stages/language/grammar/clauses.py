@@ -145,7 +145,9 @@ def subject(phrase: NounPhrase, phrases: list[Phrase]) -> Subject:
         own, start = named.subject, named.subject.caption  # "On the left are red cars".
         conditions = [*own.conditions, *(c for c in conditions if c != named)]
         words = [each for each in words if each != f"that is {start}"]
-    elif own.noun == "thing" and any(map(_is_worn, conditions)):  # "The one in the hat".
+    elif own.noun == "thing" and any(
+        _is_worn(getattr(c, "condition", c)) for c in conditions
+    ):  # "The one in the hat".
         own, start = replace(own, noun="person"), start.replace("thing", "person")
     elif (own.noun, own.number) == ("thing", "any") and any(map(_is_on, conditions)):
         own = replace(own, number="many")  # "What is on the desk" asks for all of it.

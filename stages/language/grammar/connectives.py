@@ -37,7 +37,7 @@ def connective(cursor: Cursor, host: Host) -> Connective:
             or (cursor.has("words.pronoun") and refers)
         ):
             cursor.at, lead = cursor.at + 1, "who"
-        elif word == "still" and lead and cursor.next.can_be("VBG"):  # "Is still moving".
+        elif lead and _says_nothing(cursor):
             cursor.at += 1
         elif (
             not end
@@ -46,7 +46,7 @@ def connective(cursor: Cursor, host: Host) -> Connective:
             or _is_main_verb_do(cursor)
         ):
             break
-        elif word == "but" and host.phrase.number == "many" and _is_bare_noun(cursor):
+        elif word == "but" and _is_all(host) and _is_bare_noun(cursor):
             cursor.at, lead, operators = cursor.at + 1, "is", {"not"}  # "All cars but the red one".
         elif table == "joints":
             meaning = cursor.take(table)
@@ -62,6 +62,17 @@ def connective(cursor: Cursor, host: Host) -> Connective:
             finite = table == "words.relative" or word in ("do", "does", "did", "can", "will")
             lead = "who" if finite else "is"
     return Connective(joint, lead, operators)
+
+
+def _is_all(host: Host) -> bool:
+    return host.phrase.number == "many" or host.phrase.article in ("any", "all")
+
+
+def _says_nothing(cursor: Cursor) -> bool:
+    """Whether the word is as in "is still moving" or "who first walks, then runs"."""
+    if cursor.word.text == "first" and cursor[cursor.at - 1].text in ("who", "that", "which"):
+        return any(word.text == "then" for word in cursor.words[cursor.at :])
+    return cursor.word.text == "still" and cursor.next.can_be("VBG")
 
 
 def _is_main_verb_do(cursor: Cursor) -> bool:

@@ -109,6 +109,8 @@ def _next_listed(cursor: Cursor) -> tuple[str, NounPhrase] | None:
 
 
 def _possession(cursor: Cursor, host: Host, phrase: NounPhrase, how: How) -> Condition:
+    if how == "with" and cursor[cursor.at - 1].text in ("others", "rest"):
+        phrase = phrase.like(host.phrase)
     if how == "wearing":
         phrase = phrase.preferring("garment")
         if phrase.noun == "thing":

@@ -137,11 +137,17 @@ def without_noun(
         if adjectives[last].text in ("left hand", "right hand"):
             cursor.at = at + 1
             return named("hand"), [*adjectives[:last], look(cursor[at - 1].text)]
+        if owned and word.text == "back":  # As a listed noun it would be taken for one too often.
+            cursor.at = at + 1
+            return replace(named("torso"), text="back"), adjectives[:last]
         if adjectives[last].text != word.text or word.reason or word.number is not None:
             continue
         if adjectives[last].is_colour:
             is_noun = bool(word.senses and articles) and (
-                word.text != "light" or articles[-1] != "the" or last > 0
+                word.text != "light"
+                or articles[-1] != "the"
+                or last > 0
+                or cursor.has("words.relative", at=at + 1)
             )
         elif cursor.has("adjectives", at=at):
             is_noun = bool(word.senses and (articles or last)) or (owned and word.is_noun)

@@ -135,6 +135,8 @@ def _suited(adjective: Adjective, phrase: NounPhrase, articles: list[str]) -> Ad
     if text == "next" or (text in ("opposing", "opposite") and is_a(phrase.kind, "athlete")):
         return replace(adjective, conditions=())
     alive = is_a(phrase.kind, "person", "animal")
+    if alive and adjective.conditions == (Motion("unattended"),):
+        return replace(adjective, conditions=(Count(1, 1, together=True),))
     if alive and adjective.conditions == (Look(text),) and word.can_be("VBG") and not word.senses:
         moving = [Motion("moving")] if longest("verbs.gait", [word], 0) else []
         return replace(adjective, conditions=(*moving, Action(text)))

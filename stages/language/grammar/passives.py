@@ -12,6 +12,7 @@ from stages.language.grammar.phrases import Host, Phrase
 from stages.language.grammar.prepositions import is_scenery
 from stages.language.tree import Action, Condition, Motion, Relation, Subject
 
+_NO_SUBJECTS = ("who", "what", "which", "that", "those")
 _TO_CAMERA = {
     "ahead": "Place: ahead",
     "slower": "Motion: slower",
@@ -37,10 +38,11 @@ def object_relative(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
     """Read "the cat is lying on" or "the boy kicks", which lack their objects."""
     start, word = cursor.at, cursor.word
     asked = lead == "is" and host.phrase.noun in ("thing", "person")  # "What is he kicking?"
+    asked = asked and cursor.has("words.auxiliary", at=start - 1)
     opens = cursor.has("words.article", "pronouns") or (
-        lead == "who" and word.senses and not word.is_verb
+        lead == "who" and word.senses and (not word.is_verb or word.text == "people")
     )
-    if (lead == "is" and not asked) or not opens or word.text in ("who", "what", "which", "that"):
+    if (lead == "is" and not asked) or not opens or word.text in _NO_SUBJECTS:
         return None
     if (phrase := noun_phrase(cursor)) and (phrase.noun or phrase.number == "many"):
         other = host.other(cursor, phrase.like(host.phrase), "object")
@@ -89,7 +91,8 @@ def _verb_and_link(cursor: Cursor, is_verb: bool) -> tuple[str, list[Condition]]
     while cursor.has("words.particle") and not cursor.has("converses") and _is_stranded(cursor):
         cursor.at += 1
     words = cursor.since(start)
-    if _is_stranded(cursor) and not (link := cursor.take("converses")):
+    boards = "get~" in verb.keys  # Whoever is getting on is not on it yet.
+    if _is_stranded(cursor) and (boards or not (link := cursor.take("converses"))):
         cursor.take("words.preposition")
         words = cursor.since(start)
     if word_class in ("still", "travel") and not words:

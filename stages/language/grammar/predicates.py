@@ -64,7 +64,8 @@ def _noun(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
         return None
     if not ahead.noun or (ahead.role != "garment" and (lead == "is" or not host.phrase.noun)):
         noun_phrase(cursor)
-        other = host.other(cursor, ahead, "is")
+        is_one = ahead.article in ("the", "those") and lead == "is"
+        other = host.other(cursor, ahead.like(host.phrase), "clause" if is_one else "is")
         if other.noun == "thing" or (is_a(host.kind, other.noun) and other.conditions):
             return Phrase(list(other.conditions))
         return Phrase([Is(other)], f"that is {other.caption}")
@@ -81,6 +82,9 @@ def _noun(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
 def _word(cursor: Cursor, host: Host, lead: str) -> Phrase:
     """Read an adjective, or a word that fits nowhere."""
     start, word = cursor.at, cursor.word
+    if word.text == "back" and cursor[start - 1].text == "and":  # "There and back".
+        cursor.at += 1
+        return Phrase([])
     if found := known_adjective(cursor):
         return Phrase(list(found.conditions), f"that is {found.text}" * found.is_visual)
     if cursor.take("words.us") or cursor.take("words.tint"):

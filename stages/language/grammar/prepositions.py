@@ -72,6 +72,10 @@ def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
         return None
     if cursor[end].text in ("him", "them"):
         return setting(cursor, table)
+    if ahead.text in ("left", "right", "side") and ahead.owner and is_mover(ahead.owner.kind):
+        cursor.at = end  # Which side "the man's left" is depends on the way that he faces.
+        noun_phrase(cursor)
+        return Phrase([Relation("near", (ahead.owner.subject(),))])
     plain = word.text if end == start + 1 else ""
     if plain == "in" and (
         ahead.role == "garment" or (ahead.may_be("garment") and is_a(host.kind, "person"))
@@ -88,6 +92,8 @@ def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
         return setting(cursor, table)
     if (link, word.text, table) == ("away", "away", "links") and _is_at_rest(cursor):
         link = "far"
+    elif link == "part of" and is_mover(host.kind):  # "The dog belonging to the man".
+        link = "near"
     cursor.at = end
     if ahead.role == "part" and ahead.owner and is_mover(ahead.owner.kind):
         noun_phrase(cursor)  # Its owner has a track, and the part has none.

@@ -10,6 +10,7 @@ from stages.language.grammar.noun_phrases import noun_phrase, peek
 from stages.language.grammar.passives import done_by_camera
 from stages.language.grammar.phrases import Host, Phrase
 from stages.language.grammar.predicates import predicate
+from stages.language.lexicon.words import Word
 from stages.language.tree import Count, Has, Subject, Unjudged
 
 _NOTHING_ASKED = 'Say what to follow, as in "the red car".'
@@ -22,7 +23,11 @@ def subjects(cursor: Cursor) -> list[Subject]:
     found: list[tuple[NounPhrase, list[Phrase]]] = []
     while not found or not cursor.done:
         phrase = _head(cursor).like(found[-1][0] if found else NounPhrase())
-        if not phrase.noun and phrase.number == "one" and cursor.word.text == "who":
+        if (
+            not phrase.noun
+            and (phrase.number == "one" or phrase.adjectives)
+            and cursor.word.text == "who"
+        ):
             phrase = phrase.like(named("person"))
         found.append((phrase, phrases_about(cursor, Host(phrase, complete))))
         cursor.skip("joints", "words.idle")
@@ -31,6 +36,14 @@ def subjects(cursor: Cursor) -> list[Subject]:
     if not found[0][0].noun and made[0].noun == "thing" and not made[0].conditions:
         return [Subject("thing", (Unjudged(cursor.since(0), _NOTHING_ASKED),), caption="thing")]
     return list(dict.fromkeys(made))
+
+
+def main_clause_first(words: list[Word]) -> list[Word]:
+    """Turn "when the door opens, who comes in" round, so that its subject leads."""
+    texts = [word.text for word in words]
+    if "," not in texts[:-1] or texts[0] not in ("after", "before", "when", "while", "once"):
+        return words
+    return words[texts.index(",") + 1 :] + words[: texts.index(",")]
 
 
 def begins_with_a_verb(cursor: Cursor) -> bool:

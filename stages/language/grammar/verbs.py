@@ -27,6 +27,7 @@ _PICTURED = ("walking", "strolling", "standing")
 """Geometry judges these verbs, and a caption tells them from cycling or sitting."""
 _RESTING = ("sitting", "lying", "laying", "resting")
 """Of a thing that is not alive, these verbs say only that it stays there."""
+_HELD_PARTS = ("hand", "head", "arm", "foot", "leg", "torso", "chest")
 _RIDING = {"ride~", "cycle~", "pedal~"}
 
 
@@ -111,9 +112,7 @@ def _possession(cursor: Cursor, host: Host) -> Phrase | None:
     how: Any = cursor.take("verbs")
     ahead = peek(cursor, cursor.at)
     # "Holding hands" and "having a fight" are things done.
-    holds_part = (
-        ahead and how == "carrying" and is_a(ahead.kind, "hand", "head", "arm", "foot", "leg")
-    )
+    holds_part = ahead and how == "carrying" and is_a(ahead.kind, *_HELD_PARTS)
     if not ahead or holds_part or (word.text == "having" and not ahead.senses):
         cursor.at = start
         return None

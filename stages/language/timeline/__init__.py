@@ -41,6 +41,7 @@ def timeline_subjects(words: Sequence[Word], places: Sequence[Place]) -> list[Su
     if not (names_place or _is_plain(sentence)):
         return None
     conditions = [*(Not(Is(other)) for other in sentence.excepted), *combined(sentence.clauses)]
+    conditions += map(Not, sentence.excepted_ranks)
     if [token.tag for token in tokens if token.tag != "filler"] == ["place"]:
         conditions = [Unjudged(" ".join(word.text for word in words), _NOTHING_ASKED)]
     noun = "person" if any("person" in each.adverbs for each in sentence.clauses) else "thing"
@@ -60,11 +61,21 @@ def _is_about_timing(tokens: Sequence[Token]) -> bool:
             return False
     if [token.text for token in tokens[-2:-1]] == ["the"] and tokens[-1].tag == "verb":
         return False  # "Leaves the stop".
+    if any(_sets_one_aside(*tokens[at:]) for at in range(len(tokens) - 1)):
+        return False
     goes_away = any(token.value == "starting" and token.text.endswith("away") for token in tokens)
     if goes_away and not any(token.value in ("still", "stopped", "stopping") for token in tokens):
         return False  # With no stop before it, "drives away" is a direction.
     verbs = sum(token.tag == "verb" for token in tokens)
     return verbs > 1 or any(_is_operator(token, bool(verbs)) for token in tokens)
+
+
+def _sets_one_aside(token: Token, following: Token, *rest: Token) -> bool:
+    """Whether it is as "except the one on the left", where all that follows is about that one."""
+    is_time = rest and rest[0].tag == "condition" and isinstance(rest[0].value[0], During)
+    is_named = len(rest) == 1 and rest[0].text.startswith("the ") and rest[0].words[-1].senses
+    excepts = token.tag == "except" or token.text in ("but", "not")
+    return excepts and following.text == "the" and not (is_time or is_named)
 
 
 def _is_operator(token: Token, has_verb: bool) -> bool:

@@ -1,9 +1,11 @@
 """Gathering tagged words into a sentence's subjects and clauses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from stages.kinds import kind_of
+from stages.language import tree
+from stages.language.grammar.attachment import CLOSE_BEHIND
 from stages.language.grammar.cursor import Cursor, is_a
 from stages.language.grammar.subjects import subjects
 from stages.language.lexicon.words import Word
@@ -15,8 +17,7 @@ PLAIN_JOINTS = ("", ",", "and", "but")
 WEAK_VERBS = ("", "going", "in", "same")
 """A later verb in the same clause says more than these: "was seen entering"."""
 STATES = ("still", "stopped", "moving", "loitering")
-_CLOSE_BEHIND = 5.0
-"""Seconds after another, within which one follows it through a place."""
+_DO, _HAVING = ("do", "does", "did"), ("has", "have", "without")
 _TWO_SUBJECTS = 'Ask about one sort of object, and name others after "before", "after" or "while".'
 
 
@@ -58,19 +59,25 @@ class Sentence:
     def __init__(self, tokens: Sequence[Token]) -> None:
         self.subjects: list[Subject] = []
         self.excepted: list[Subject] = []
+        self.excepted_ranks: list[Rank] = []
         self.clauses = [Clause()]
         self.is_described = False
         """Whether some of its words are neither idioms nor the name of an object."""
         self._is_excepting = False
+        tokens = _regrouped(tokens)
         for at, token in enumerate(tokens):
             later = [t for t in tokens[at + 1 :] if t.tag not in ("filler", "adverb")]
-            if not self._excepts(token, later):
-                self._add(token, later, tokens[at - 1].text if at else "")
+            previous = tokens[at - 1].text if at else ""
+            if (previous in _DO and token.text == "not") or not self._excepts(token, later):
+                self._add(token, later, previous)
 
     def _excepts(self, token: Token, later: Sequence[Token]) -> bool:
         """Read "except cars and buses", or the start of "except those that stop"."""
         if self._is_excepting:
-            if token.tag == "words":
+            if token.tag == "condition":
+                self.excepted_ranks += token.value
+                self._is_excepting = False
+            elif token.tag == "words":
                 self.excepted += _nouns(token.words)
                 self._is_excepting = [t.text for t in later[:2]] == ["and", "not"] or [
                     t.text for t in later[:1]
@@ -79,6 +86,10 @@ class Sentence:
         is_but = token.text == "but" and self.subjects and len(later) > 0
         if not (token.tag == "except" or token.text in ("not", "non", "no") or is_but):
             return False
+        if later and later[0].tag == "condition" and isinstance(later[0].value[0], Rank):
+            self._is_excepting = token.text != "no" and len(later) <= 2  # "Except the first".
+            if self._is_excepting:
+                return True
         nouns = _nouns(later[0].words) if later and later[0].tag == "words" else []
         if token.text == "no" and not (nouns and self.subjects and self.clauses[-1].joint == ","):
             return False
@@ -162,7 +173,7 @@ class Sentence:
                 "earlier" if joint == "before" else "later"
             )  # "And left afterwards".
         elif joint == "behind":
-            self._open("after").within = _CLOSE_BEHIND
+            self._open("after").within = CLOSE_BEHIND
         elif joint == "without":
             self._open("and").denial = "never"
         else:
@@ -241,6 +252,23 @@ class Sentence:
             self.is_described = True
 
 
+def _regrouped(tokens: Sequence[Token]) -> list[Token]:
+    """Give runs of words what the general grammar needs, and the idioms around them have taken."""
+    kept: list[Token] = []
+    for token in tokens:
+        before = [each.text for each in kept[-2:]]
+        is_place = token.tag == "condition" and isinstance(token.value[0], tree.Place)
+        if is_place and [each.tag for each in kept[-3:]] == ["except", "filler", "words"]:
+            last = kept.pop()  # "Except the man on the left".
+            token = replace(last, words=last.words + token.words)
+        elif token.tag == "words" and before and before[-1] in _HAVING and _nouns(token.words):
+            token = replace(token, words=(Word("with"), *token.words))
+        elif token.tag == "words" and before[-1:] == ["not"] and before[0] in _DO:
+            token = replace(token, words=(Word("who"), *token.words))
+        kept.append(token)
+    return kept
+
+
 def is_limit(token: Token) -> bool:
     """Whether it is a speed that is never to be exceeded: "no faster than 50 km/h"."""
     return isinstance(token.value[0], Speed) and bool({"no", "not", "most"} & {*token.text.split()})
@@ -252,6 +280,7 @@ def _nouns(words: Sequence[Word]) -> list[Subject]:
     leads_on = len(words) == 1 or cursor.has("words.article", "words.preposition", at=1)
     is_verb = first.is_verb and leads_on and not (first.senses and not first.can_be("VBG", "VBZ"))
     is_verb = is_verb and not ((first.kind and first.kind.coco) or cursor.has("pronouns"))
+    is_verb = is_verb or (first.text == "who" and len(words) > 1)
     if is_verb or cursor.has("words.preposition", "verbs.wearing", "verbs.carrying"):
         return []
     named = any(word.senses or cursor.has("pronouns", at=at) for at, word in enumerate(words))

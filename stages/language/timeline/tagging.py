@@ -120,7 +120,15 @@ def _idiom(cursor: Cursor, before: Sequence[Token]) -> tuple[str, Any]:
     is_animal = end == start + 1 and is_mover(cursor.word.kind) and not cursor.has("words.idle")
     is_part = cursor[start - 1].text in POSSESSIVES and is_a(cursor.word.kind, "head")
     is_name = name > max(end, start + 1) or (is_animal and "visit" not in cursor.word.text)
-    if not end or is_name or is_part or _is_a_side(cursor) or is_adjective_verb(cursor, end - 1):
+    is_done = cursor.word.text in ("drop", "skip") and before and before[-1].tag != "joint"
+    if (
+        not end
+        or is_name
+        or is_part
+        or is_done
+        or _is_a_side(cursor)
+        or is_adjective_verb(cursor, end - 1)
+    ):
         cursor.at = max(name, start + 1)
         return "words", None
     if table == "quantities":
@@ -158,7 +166,8 @@ def _tables(cursor: Cursor, before: Sequence[Token]) -> Iterator[str]:
     way = conditions_for(cursor.meaning("ways") or "nothing")
     if way and (isinstance(way[0], Bearing) or getattr(way[0], "how", "") in _WAYS):
         after_verb = last and last.tag == "verb" and last.value in ("going", "moving")
-        if after_verb or cursor.end("ways") > cursor.at + 1 or isinstance(way[0], Bearing):
+        is_plain = cursor.end("ways") > cursor.at + 1 and cursor.word.text != "at"
+        if after_verb or is_plain or isinstance(way[0], Bearing):
             yield "ways"
     if all(token.tag == "filler" for token in before):
         yield "openings"
