@@ -139,7 +139,7 @@ def directions(cursor: Cursor, host: Host) -> list[Condition]:
         elif found and word.text in ("and", "or") and _is_other_way(cursor):
             cursor.at += 1
             found[-1] = any_of([found[-1], all_of(conditions_for(cursor.take("ways")))])
-        elif not cursor.take("words.idle"):
+        elif word.text == "once" or not cursor.take("words.idle"):
             break
     return found
 

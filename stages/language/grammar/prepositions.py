@@ -68,6 +68,8 @@ def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
         return None  # "Runs after the dogs have gone".
     if link == "towards" and word.text == "at" and not is_mover(ahead.kind):
         return None  # "Goes straight on at the lights".
+    if link in ("following", "meeting") and word.is_verb and is_scenery(ahead, "near"):
+        return None  # "Follows the path".
     if link == "passing" and word.is_verb and ahead.kind and ahead.kind.height < _HANDED:
         return None
     if cursor[end].text in ("him", "them"):

@@ -16,6 +16,8 @@ _ARTICLES = ("the", "a", "an", "our", "my", "this", "all", "every", "each", "any
 _WAYS = ("leftward", "rightward", "upward", "downward", "towards")
 _ADVERBS = ("Motion", "Bearing", "Place", "During", "Rank")
 """The general grammar's idioms that say how, where or when."""
+_ALSO_VERBS = ("drop", "skip", "ignore", "bar")
+"""These make an exception only where they open a clause."""
 _NOMINALS = {"crossing": True, "exit": False, "entrance": False, "entry": False}
 """Names that may say what is done at the place before them, and whether that is a line."""
 
@@ -120,7 +122,7 @@ def _idiom(cursor: Cursor, before: Sequence[Token]) -> tuple[str, Any]:
     is_animal = end == start + 1 and is_mover(cursor.word.kind) and not cursor.has("words.idle")
     is_part = cursor[start - 1].text in POSSESSIVES and is_a(cursor.word.kind, "head")
     is_name = name > max(end, start + 1) or (is_animal and "visit" not in cursor.word.text)
-    is_done = cursor.word.text in ("drop", "skip") and before and before[-1].tag != "joint"
+    is_done = cursor.word.text in _ALSO_VERBS and before and before[-1].tag != "joint"
     if (
         not end
         or is_name
