@@ -197,4 +197,4 @@ def _is_worn(condition: object) -> bool:
     if not isinstance(condition, Has):
         return False
     kind = kinds().get(condition.thing.noun)
-    return condition.how == "wearing" or bool(kind and kind.role == "garment")
+    return condition.how == "wearing" or bool(kind and kind.role == "garment") or is_a(kind, "hair")

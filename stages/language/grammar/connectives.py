@@ -3,7 +3,14 @@
 from typing import NamedTuple
 
 from stages.language.grammar.complements import is_object
-from stages.language.grammar.cursor import Cursor, is_a, is_adjective_verb, is_infinitive, is_mover
+from stages.language.grammar.cursor import (
+    LIKELY_VERB,
+    Cursor,
+    is_a,
+    is_adjective_verb,
+    is_infinitive,
+    is_mover,
+)
 from stages.language.grammar.noun_phrases import peek
 from stages.language.grammar.phrases import Host
 
@@ -44,6 +51,7 @@ def connective(cursor: Cursor, host: Host) -> Connective:
             or rival > end
             or (rival == end and table != "joints")
             or _is_main_verb_do(cursor)
+            or _starts_a_thing(cursor)
         ):
             break
         elif word == "but" and _is_all(host) and _is_bare_noun(cursor):
@@ -64,14 +72,22 @@ def connective(cursor: Cursor, host: Host) -> Connective:
     return Connective(joint, lead, operators)
 
 
+def _starts_a_thing(cursor: Cursor) -> bool:
+    """Whether it is as in "starts the engine", where no other verb follows."""
+    return cursor.word.keys >= {"start~"} and cursor.has("words.article", at=cursor.at + 1)
+
+
 def _is_all(host: Host) -> bool:
     return host.phrase.number == "many" or host.phrase.article in ("any", "all")
 
 
 def _says_nothing(cursor: Cursor) -> bool:
-    """Whether the word is as in "is still moving" or "who first walks, then runs"."""
+    """Whether the word is as in "is still moving", "is going to dive" or "who first walks"."""
     if cursor.word.text == "first" and cursor[cursor.at - 1].text in ("who", "that", "which"):
         return any(word.text == "then" for word in cursor.words[cursor.at :])
+    if (cursor.word.text, cursor.next.text) == ("going", "to"):
+        verb = cursor[cursor.at + 2]
+        return verb.can_be("VB") and verb.entry.verb_share > LIKELY_VERB
     return cursor.word.text == "still" and cursor.next.can_be("VBG")
 
 

@@ -72,6 +72,7 @@ def _is_portable(phrase: NounPhrase) -> bool:
         kind.role in ("thing", "garment")
         and not is_mover(kind)
         and not kind.abstract
+        and not is_a(kind, "table", "bed", "couch", "bench")
         and kind.height <= _PORTABLE
     )
 

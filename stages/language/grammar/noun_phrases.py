@@ -87,7 +87,8 @@ def _simple(cursor: Cursor, articles: list[str]) -> NounPhrase | None:
         joint = cursor.take("joints") if adjectives else ""
         joint = (joint == "," and cursor.take("joints")) or joint
         acts = joint and cursor.word.can_be("VBZ") and not is_mover(cursor.word.kind)
-        if acts and not adjectives[-1].is_colour and cursor[ends[-1] - 1].is_noun:
+        is_aside = joint == "," and cursor[ends[0] - 1].text == "is"  # "Who is bald, drinks".
+        if acts and (is_aside or (not adjectives[-1].is_colour and cursor[ends[-1] - 1].is_noun)):
             break  # "Turns his back, points".
         if (adjectives or articles) and not (cursor.has("adjectives") or cursor.word.senses):
             cursor.skip("words.idle")

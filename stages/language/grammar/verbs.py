@@ -11,13 +11,16 @@ from stages.language.grammar.cursor import (
     is_adjective_verb,
     is_content_word,
     is_infinitive,
+    is_mover,
 )
 from stages.language.grammar.directions import directions
 from stages.language.grammar.having import having, is_particle
 from stages.language.grammar.logic import alternatives
+from stages.language.grammar.nominals import POSSESSIVES, NounPhrase
 from stages.language.grammar.noun_phrases import peek
 from stages.language.grammar.phrases import Host, Phrase
 from stages.language.grammar.prepositions import skip_noun
+from stages.language.lexicon.words import Word
 from stages.language.tree import Action, Always, Condition, Has, How, Motion, Not
 
 _HAVING = ("wearing", "carrying", "with", "without")
@@ -28,6 +31,8 @@ _PICTURED = ("walking", "strolling", "standing")
 _RESTING = ("sitting", "lying", "laying", "resting")
 """Of a thing that is not alive, these verbs say only that it stays there."""
 _HELD_PARTS = ("hand", "head", "arm", "foot", "leg", "torso", "chest")
+_SMALL = 0.5
+"""Metres: the tallest thing that is moved with a hand or a head."""
 _RIDING = {"ride~", "cycle~", "pedal~"}
 
 
@@ -66,6 +71,8 @@ def verb_phrase(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
         word_class == "still" and not waits and not (acts_on and word.participle == "parking")
     ):
         return Phrase([Motion("still")], shown, is_verb=True)
+    if acts_on and word_class in _PACES and _moves_only_its_object(word, peek(cursor, cursor.at)):
+        word_class = ""
     moving: list[Condition] = [Motion(_PACES[word_class])] if word_class in _PACES else []
     going = directions(cursor, host) if word_class in _MOVING[:-1] and not acts_on else []
     completed = takes_preposition(cursor, word_class, False) or cursor.word.text in SLOPES
@@ -88,6 +95,16 @@ def verb_phrase(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
         if cursor.since(start + 1) in ("off", "in", "out"):  # "Jumps off" says no direction.
             going, words = [], f"{word.participle} {cursor.since(start + 1)}"
     return Phrase([*moving, Action(words, target), *going, *unjudged], words, is_verb=True)
+
+
+def _moves_only_its_object(verb: Word, phrase: NounPhrase | None) -> bool:
+    """Whether it is as "crosses her legs" or "passes the ball", which may be done on the spot."""
+    if not phrase or not phrase.kind:
+        return False
+    if phrase.role == "part":
+        return phrase.article in POSSESSIVES
+    is_small = phrase.role == "thing" and phrase.kind.height < _SMALL and not is_mover(phrase.kind)
+    return is_small and bool(verb.keys & {"move~", "pass~", "head~"})
 
 
 def _is_verb(cursor: Cursor, lead: str) -> bool:
