@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from stages.kinds import Kind
 from stages.language.grammar.cursor import (
     Cursor,
     conditions_for,
@@ -70,10 +71,14 @@ def adjective(cursor: Cursor) -> Adjective | None:
 
 
 def is_filed(cursor: Cursor) -> bool:
-    """Whether the word is as in "the lead car". A lead singer may stand anywhere."""
+    """Whether the word is as in "the lead car"."""
     is_first = cursor[cursor.at - 1].text in ("", "the", "a", "an")
-    travels = is_mover(cursor.next.kind) and not is_a(cursor.next.kind, "performer")
-    return is_first and travels and cursor.has("filed")
+    return is_first and goes_in_file(cursor.next.kind) and cursor.has("filed")
+
+
+def goes_in_file(kind: Kind | None) -> bool:
+    """Whether "lead" and "rear" say where one is among others. A lead singer may stand anywhere."""
+    return is_mover(kind) and not is_a(kind, "performer")
 
 
 def known_adjective(cursor: Cursor) -> Adjective | None:

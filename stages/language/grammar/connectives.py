@@ -74,7 +74,7 @@ def connective(cursor: Cursor, host: Host) -> Connective:
 
 def _starts_a_thing(cursor: Cursor) -> bool:
     """Whether it is as in "starts the engine", where no other verb follows."""
-    return cursor.word.keys >= {"start~"} and cursor.has("words.article", at=cursor.at + 1)
+    return "start~" in cursor.word.keys and cursor.has("words.article", at=cursor.at + 1)
 
 
 def _is_all(host: Host) -> bool:

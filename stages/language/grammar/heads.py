@@ -90,9 +90,7 @@ def _describes(cursor: Cursor) -> bool:
         return True
     if any(kind.role == "garment" for kind in word.senses) and at and cursor[at - 1].text != "the":
         return cursor.end("adjectives") > at + 1  # "A pink top", but "the top left donut".
-    if cursor.has("adjectives", "words.portion", "words.material"):
-        return True
-    if is_filed(cursor):
+    if cursor.has("adjectives", "words.portion", "words.material") or is_filed(cursor):
         return True
     return not word.senses and word.can_be("JJ", "VBG", "VBN")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from stages.language.grammar.adjectives import Adjective, adjective, look
+from stages.language.grammar.adjectives import Adjective, adjective, goes_in_file, look
 from stages.language.grammar.cursor import Cursor, is_a, is_mover
 from stages.language.grammar.heads import head, without_noun
 from stages.language.grammar.nominals import POSSESSIVES, NounPhrase, in_file, named, same_kind
@@ -130,8 +130,7 @@ def _suited(adjective: Adjective, phrase: NounPhrase, articles: list[str]) -> Ad
         return look(text)
     if text in ("front", "back") and phrase.may_be("part"):
         return look(text)
-    travels = is_mover(phrase.kind) and not is_a(phrase.kind, "performer")
-    if travels and (filed := longest("filed", [word], 0)):
+    if goes_in_file(phrase.kind) and (filed := longest("filed", [word], 0)):
         return replace(adjective, conditions=tuple(in_file(filed[0], same_kind(phrase))))
     if text == "next" or (text in ("opposing", "opposite") and is_a(phrase.kind, "athlete")):
         return replace(adjective, conditions=())

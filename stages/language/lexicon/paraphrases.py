@@ -21,9 +21,11 @@ def paraphrased(words: list[Word], zone_words: Collection[str]) -> list[Word]:
     while at < len(words):
         found = longest("paraphrases", words, at) or (at == opening and _event(words, at))
         if not found or any(word.text in zone_words for word in words[at : found[1]]):
-            plain, at = [*plain, words[at]], at + 1
+            plain.append(words[at])
+            at += 1
         else:
-            plain, at = [*plain, *map(Word, found[0].split())], found[1]
+            plain += map(Word, found[0].split())
+            at = found[1]
     return plain
 
 
