@@ -22,7 +22,7 @@ from stages.track.settings import OFFLINE_WEIGHTS, TrackSettings
 
 __all__ = ["TRACKERS", "TrackSettings", "check_tracker", "track"]
 
-VERSION = 15
+VERSION = 16
 TRACKERS = {
     "offline": "stages.track.flat:offline",
     "neuralsort": "stages.track.flat:neuralsort",

@@ -1,10 +1,13 @@
 """`[ignore]` and `individuals`, from a site.toml beside the video."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from schemas.artifact import Artifact
 from schemas.errors import RmotError
+from stages.common.boxes import box_columns
+from stages.intervals.individuals import as_individuals
 from stages.site.reading import parse_site
 from stages.track import track
 from tests.samples import write_boxes, write_video
@@ -45,6 +48,33 @@ def test_tracks_are_joined_to_the_individuals(tracked, messages):
     assert tracked("individuals = 2", *objects) == {1: (0, 99), 2: (0, 99)}
     tracked("individuals = 9", *objects)
     assert "only 5 were found" in messages.text
+
+
+def individuals(*tracks):
+    """The ids that boxes given as (frames, x, id, is filled in) get as two individuals."""
+    frames, x, ids, filled = np.hstack([np.broadcast_arrays(*each) for each in tracks])
+    boxes = box_columns(np.column_stack([x, 0 * x, x + 20, 0 * x + 20]))
+    table = pa.table({"frame": frames, **boxes, "track_id": ids, "interpolated": filled > 0})
+    table = table.sort_by("frame")
+    joined = as_individuals(lambda: iter([table[:70], table[70:]]), 2, 25.0)
+    return pa.concat_tables(joined()).to_pylist()
+
+
+def test_a_track_that_was_lost_and_went_on_with_the_other_animal_is_mended():
+    """The two pass each other unseen, and the tracker turns each back."""
+    early, gap, late = FRAMES[:40], FRAMES[40:60], FRAMES[60:]
+    rows = individuals(
+        *((early, 2 * early, 1, 0), (gap, 80, 1, 1), (late, 200 - 2 * late, 1, 0)),
+        *((early, 200 - 2 * early, 2, 0), (gap, 120, 2, 1), (late, 2 * late, 2, 0)),
+    )
+    assert len(rows) == 160
+    assert len({(row["track_id"], row["x1"] == 2 * row["frame"]) for row in rows}) == 2
+
+
+def test_a_gap_that_the_tracker_crossed_rightly_stays_filled():
+    filled = (FRAMES >= 40) & (FRAMES < 60)
+    rows = individuals((FRAMES, 2 * FRAMES, 5, filled), (FRAMES, 600 - 2 * FRAMES, 6, filled))
+    assert len(rows) == 200 and {row["track_id"] for row in rows} == {1, 2}
 
 
 @pytest.mark.parametrize(
