@@ -19,6 +19,11 @@ settings.register_profile("quick", derandomize=True, max_examples=30, deadline=N
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The gate takes far longer than any other file, so it starts first."""
+    items.sort(key=lambda item: item.path.name != "test_gate.py")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol():
     """Importing ultralytics changes how NumPy prints, which would fail later doctests."""
