@@ -30,6 +30,11 @@ def peek(cursor: Cursor, at: int) -> NounPhrase | None:
     return _read(cursor, at)[0] if at else None
 
 
+def phrase_end(cursor: Cursor, at: int) -> int:
+    """Where the noun phrase at `at` ends, without moving. It is `at` if there is none."""
+    return _read(cursor, at)[1]
+
+
 def ordered(cursor: Cursor, conditions: Sequence[Condition]) -> list[Condition]:
     """If the conditions are an ordinal, read the "from the left" that says what it counts by."""
     match conditions:

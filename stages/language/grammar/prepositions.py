@@ -6,7 +6,7 @@ from typing import Any
 from stages.language.grammar.cursor import Cursor, conditions_for, is_a, is_mover, takes_object
 from stages.language.grammar.having import having
 from stages.language.grammar.nominals import POSSESSIVES, NounPhrase, in_file, named, same_kind
-from stages.language.grammar.noun_phrases import noun_phrase, peek
+from stages.language.grammar.noun_phrases import noun_phrase, peek, phrase_end
 from stages.language.grammar.phrases import Host, Phrase
 from stages.language.lexicon.patterns import longest
 from stages.language.lexicon.words import Word
@@ -122,19 +122,16 @@ def related(cursor: Cursor, host: Host, table: str = "links") -> Phrase | None:
 
 def _is_a_spot(cursor: Cursor, at: int) -> bool:
     """Whether the noun phrase at `at` is as "the front" or "pump 3", which no track is known as."""
-    here, cursor.at = cursor.at, at
-    phrase = noun_phrase(cursor)
+    phrase, end = peek(cursor, at), phrase_end(cursor, at)
     assert phrase
-    is_side = not phrase.noun and cursor[cursor.at - 1].text in ("front", "back", "top", "bottom")
-    is_spot = is_side or (_is_label(cursor) and not is_mover(phrase.kind))
-    cursor.at = here
-    return is_spot
+    is_side = not phrase.noun and cursor[end - 1].text in ("front", "back", "top", "bottom")
+    return is_side or (_is_label(cursor, end) and not is_mover(phrase.kind))
 
 
-def _is_label(cursor: Cursor) -> bool:
-    """Whether a number here is that of the noun before it, as in "lane 4"."""
-    is_number = cursor.word.number is not None and cursor.word.text != "one"
-    return is_number and not cursor.has("quantities") and not cursor.next.senses
+def _is_label(cursor: Cursor, at: int) -> bool:
+    """Whether a number at `at` is that of the noun before it, as in "lane 4"."""
+    is_number = cursor[at].number is not None and cursor[at].text != "one"
+    return is_number and not cursor.has("quantities", at=at) and not cursor[at + 1].senses
 
 
 def _is_at_rest(cursor: Cursor) -> bool:
@@ -146,11 +143,9 @@ def _is_at_rest(cursor: Cursor) -> bool:
 
 def _has_verb(cursor: Cursor, at: int) -> bool:
     """Whether the noun phrase at `at` begins a clause."""
-    here, cursor.at = cursor.at, at
-    noun_phrase(cursor)
-    finite = cursor.has("words.auxiliary") or cursor.word.can_be("VBZ", "VB", "VBD")
-    finite, cursor.at = finite and not cursor.has("words.preposition", "joints"), here
-    return finite
+    end = phrase_end(cursor, at)
+    is_finite = cursor.has("words.auxiliary", at=end) or cursor[end].can_be("VBZ", "VB", "VBD")
+    return is_finite and not cursor.has("words.preposition", "joints", at=end)
 
 
 def _is_noun(cursor: Cursor, at: int) -> bool:
@@ -203,7 +198,7 @@ def skip_noun(cursor: Cursor) -> bool:
     while cursor.word.text == "of" and (whole := peek(cursor, cursor.at + 1)) and whole.noun:
         cursor.at += 1
         noun_phrase(cursor)
-    cursor.at += _is_label(cursor)
+    cursor.at += _is_label(cursor, cursor.at)
     return True
 
 
