@@ -59,7 +59,8 @@ def adjective(cursor: Cursor) -> Adjective | None:
     if is_filed(cursor) or (is_led and word.text == "next" and is_mover(cursor.next.kind)):
         return look(cursor.step().text)
     particle = cursor.next.text in ("down", "up", "out", "over")
-    if is_led and word.can_be("VBN") and particle and cursor[start + 2].senses:
+    noun = cursor[start + 2].kind
+    if word.can_be("VBN") and particle and noun and (is_led or noun.role in ("garment", "part")):
         cursor.at += 2  # "A broken down car".
         return look(cursor.since(start))
     leads = cursor.has("links", "verbs.wearing", "verbs.carrying", "verbs.with", "verbs.without")

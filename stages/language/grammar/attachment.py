@@ -26,6 +26,7 @@ CLOSE_BEHIND = 5.0
 _PACES = [Motion("fast")], [Motion("slow")]
 _TRAVELLING = "verbs.travel", "verbs.gait", "verbs.motion", "verbs.moving another"
 _GOING = "Motion: towards", "Motion: away", "Motion: reversing"
+_SOON = ("just", "shortly", "directly", "immediately")
 _TIMES = {
     "after": "after", "once": "after", "before": "before", "until": "before", "till": "before",
     "while": "while", "whilst": "while", "when": "while", "as": "while",
@@ -107,7 +108,7 @@ def _is_about_clothing(cursor: Cursor) -> bool:
 def subordinate(cursor: Cursor, host: Host, last: Phrase | None) -> Phrase | None:
     """Read "after the horses have gone", or "before the bus does", which repeats the last verb."""
     start, is_close = cursor.at, (cursor.word.text, cursor.next.text) == ("right", "after")
-    at = start + is_close
+    at = start + (is_close or (cursor.word.text in _SOON and cursor.next.text == "before"))
     link: Any = _TIMES.get(cursor[at].text)
     if not link or cursor.has("quantities", "phrases", at=at):
         return None

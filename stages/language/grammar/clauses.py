@@ -66,6 +66,8 @@ def phrases_about(cursor: Cursor, host: Host) -> list[Phrase]:
                 continue
             cursor.at = start
             break
+        if last and last.is_negated and not joint and cursor[cursor.at - 1].text == "to":
+            operators.add("not")  # Whoever does not stop to pay does not pay.
         by_us |= lead != "is" and _skip_camera(cursor)
         verb = cursor.word
         if cursor.done or (_is_awaited(cursor, start) and cursor.take("phrases")):

@@ -10,8 +10,9 @@ from stages.language.grammar.cursor import (
     is_mover,
     takes_object,
 )
+from stages.language.grammar.heads import name_end
 from stages.language.grammar.nominals import POSSESSIVES
-from stages.language.grammar.noun_phrases import noun_phrase, peek
+from stages.language.grammar.noun_phrases import noun_phrase, peek, phrase_end
 from stages.language.grammar.phrases import Host
 from stages.language.grammar.prepositions import is_camera, is_scenery, skip_noun
 from stages.language.tree import Subject
@@ -59,6 +60,8 @@ def complements(
 def is_object(cursor: Cursor, at: int) -> bool:
     """Whether a noun phrase begins here, and not the next thing that is said of the host."""
     word = cursor[at]
+    if name_end(cursor, at) > max(at + 1, cursor.end("phrases", at), cursor.end("links", at)):
+        return not word.can_be("VBG")  # "Showing tail lights".
     idiom = max(cursor.end("phrases", at), cursor.end("words.idle", at)) > at + 1
     if idiom or cursor.has("quantities", "links", at=at):
         return False
@@ -85,9 +88,10 @@ def takes_preposition(cursor: Cursor, word_class: str, has_object: bool) -> bool
         return False
     if is_camera(cursor, end) or (cursor.has("words.object", at=end) and cursor[end].text != "her"):
         return word_class not in ("travel", "gait")
-    if cursor.end("phrases") > end and not cursor.meaning("phrases").startswith("Action"):
+    phrase, idiom_end = peek(cursor, end), cursor.end("phrases")
+    goes_on = phrase and phrase.role == "thing" and phrase_end(cursor, end) > idiom_end
+    if idiom_end > end and not (goes_on or cursor.meaning("phrases").startswith("Action")):
         return False
-    phrase = peek(cursor, end)
     if not phrase or (is_known_verb(cursor, end) and not cursor[end].senses):
         return False
     is_put_there = has_object and not word_class and phrase.article in POSSESSIVES
@@ -124,6 +128,8 @@ def _object(cursor: Cursor, host: Host) -> Subject | None:
 def _manner_end(cursor: Cursor, word_class: str) -> int:
     """The end of a particle or an adverb, or of "to the left" after "looking". Else 0."""
     word, at = cursor.word, cursor.at
+    if (word.text, cursor.next.text) == ("right", "after"):
+        return 0
     end = cursor.end("ways")
     aimed = cursor.meaning("ways") in _AIMS and word.text != "from" and cursor[end].text != "of"
     if not word_class and aimed and not peek(cursor, end):

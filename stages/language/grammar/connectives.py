@@ -15,6 +15,7 @@ from stages.language.grammar.noun_phrases import peek
 from stages.language.grammar.phrases import Host
 
 _LEADS = ("joints", "operators", "words.auxiliary", "words.relative", "words.idle")
+_ASKERS = ("who", "whoever", "what", "whatever")
 _CONTENT = ("phrases", "quantities", "links", "verbs", "adjectives")
 
 
@@ -28,7 +29,7 @@ class Connective(NamedTuple):
 
 
 def connective(cursor: Cursor, host: Host) -> Connective:
-    joint, lead = "", "who" * (cursor[cursor.at - 1].text in ("who", "whoever"))
+    joint, lead = "", "who" * (cursor[cursor.at - 1].text in _ASKERS)
     operators: set[str] = set()
     while not cursor.done:
         word, table = cursor.word.text, max(_LEADS, key=cursor.end)
@@ -85,6 +86,8 @@ def _says_nothing(cursor: Cursor) -> bool:
     """Whether the word is as in "is still moving", "is going to dive" or "who first walks"."""
     if cursor.word.text == "first" and cursor[cursor.at - 1].text in ("who", "that", "which"):
         return any(word.text == "then" for word in cursor.words[cursor.at :])
+    if cursor.word.text == "only" and cursor[cursor.at - 1].text in ("who", "that", "which"):
+        return cursor.next.is_verb
     if (cursor.word.text, cursor.next.text) == ("going", "to"):
         verb = cursor[cursor.at + 2]
         return verb.can_be("VB") and verb.entry.verb_share > LIKELY_VERB

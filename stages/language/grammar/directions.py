@@ -20,6 +20,7 @@ from stages.language.tree import Action, Condition, Count, Motion, Place, Settin
 _TURNS = [Motion("turning left"), Motion("turning right")]
 _BODILY = {"face~", "look~", "watch~", "talk~", "speak~", "see~"}
 """Whoever turns to do one of these turns on the spot, which boxes do not show."""
+_ONWARDS = ("to", "toward", "towards", "over")
 _LEFT_SO = ("by", "open", "shut", "closed", "lying", "standing")
 
 
@@ -39,11 +40,7 @@ def geometry(cursor: Cursor, host: Host) -> Phrase | None:
         conditions = [any_of(_TURNS)]
     elif is_verb and isinstance(first, Motion) and cursor.word.text == "from":
         conditions += directions(cursor, host)  # "Enters from the left".
-    elif first in (Motion("across"), Motion("leaving")) and cursor.word.text in (
-        "to",
-        "toward",
-        "towards",
-    ):
+    elif first in (Motion("across"), Motion("leaving")) and cursor.word.text in _ONWARDS:
         conditions += directions(cursor, host)
     elif sense := _sense_for(cursor, host, first):
         conditions = [sense]
@@ -52,7 +49,10 @@ def geometry(cursor: Cursor, host: Host) -> Phrase | None:
 
 
 def _sense_for(cursor: Cursor, host: Host, read: Condition) -> Condition | None:
-    """What an idiom for luggage, which was just read, means of a thing that moves by itself."""
+    """What an idiom that was just read means of this host, if not what it usually does."""
+    is_player = host.phrase.text.startswith("player") or is_a(host.kind, "soccer player")
+    if read == Motion("turning") and cursor[cursor.at - 1].text == "corner" and is_player:
+        return Action("taking a corner")
     if read == Motion("unattended") and is_a(host.kind, "person", "animal"):
         return Count(1, 1, together=True)  # "Sitting alone".
     ends_in_left = cursor[cursor.at - 1].text == "left"
@@ -68,7 +68,9 @@ def _is_left_there(cursor: Cursor, host: Host) -> bool:
     idiom = cursor.has("phrases", at=cursor.at + 1)
     placed = (cursor.has("links", at=cursor.at + 1) or cursor.next.text in _LEFT_SO) and not idiom
     if is_mover(host.kind):  # "A car left standing". Any other may have left, or be on the left.
-        placed = cursor.next.text in ("standing", "lying", "parked") and host.phrase.number == "one"
+        placed = (
+            cursor.next.text in ("standing", "lying", "parked") and host.phrase.number != "many"
+        )
     return cursor.word.text == "left" and placed and bool(host.phrase.noun)
 
 
@@ -157,7 +159,7 @@ def _is_way(cursor: Cursor, at: int) -> bool:
         return False
     if cursor[end].text == "of" or is_adjective_verb(cursor, end - 1):
         return False
-    if (cursor[at].text, cursor[end].text) == ("out", "from"):
+    if cursor[at].text == "out" and cursor[end].text in ("from", "between", "into", "onto"):
         return False
     if preposition := cursor.end("words.preposition", end - 1):
         colour = cursor[end - 1].text == "in" and is_colour(cursor, end)

@@ -26,7 +26,8 @@ def encounter(cursor: Cursor, host: Host) -> Phrase | None:
         return Phrase([Relation(link, (same_kind(host.phrase),))], is_verb=True)
     if host.phrase.noun and _is_portable(host.phrase) and host.phrase.noun != "thing":
         return _passive(cursor, host)
-    if host.kind and host.kind.name != "thing" and not is_a(host.kind, "person"):
+    is_other_kind = host.kind and host.kind.name != "thing" and not is_a(host.kind, "person")
+    if is_other_kind or cursor.has("words.event"):
         return None
     start = cursor.at
     ahead = peek(cursor, cursor.end("rides"))

@@ -17,6 +17,7 @@ from stages.language.tree import (
     Condition,
     Has,
     Look,
+    Not,
     Relation,
     Setting,
     Subject,
@@ -63,9 +64,14 @@ def whose(cursor: Cursor) -> Phrase | None:
         cursor.at = start
         return None
     cursor.skip("words.auxiliary", "words.idle")
-    if cursor.word.text in ("on", "off") and not peek(cursor, cursor.at + 1):
-        words = f"with {phrase.caption} {cursor.step().text}"
-        return Phrase([Setting(words), *cursor.unjudged(start)], words)
+    state = cursor.at + (cursor.word.text == "not")
+    is_switched = cursor[state].text in ("on", "off") and not peek(cursor, state + 1)
+    if is_switched or (state > cursor.at and cursor[state].can_be("VBN", "JJ")):
+        is_denied, cursor.at = state > cursor.at, state + 1
+        posed = Setting(words := f"with {phrase.caption} {cursor[state].text}")
+        return Phrase(
+            [Not(posed) if is_denied else posed, *cursor.unjudged(start)], words * (not is_denied)
+        )
     said = colours(cursor) or filter(None, [adjective(cursor)])
     phrase = replace(phrase.preferring("garment", "part"), adjectives=(*phrase.adjectives, *said))
     how: How = "wearing" if phrase.role == "garment" else "with"
@@ -98,7 +104,8 @@ def _next_listed(cursor: Cursor) -> tuple[str, NounPhrase] | None:
     joint = (joint == "," and cursor.take("joints")) or joint
     word, at = cursor.word, cursor.at
     phrase = noun_phrase(cursor) if joint in (",", "and", "or") else None
-    led = phrase and phrase.article in ("a", "an") and not is_a(phrase.kind, "person")
+    is_towed = phrase and is_a(phrase.kind, "trailer") and phrase.number != "many"
+    led = phrase and (phrase.article in ("a", "an") or is_towed) and not is_a(phrase.kind, "person")
     phrase = phrase and phrase.preferring("garment")
     if phrase and phrase.noun and (led or not is_mover(phrase.kind)):  # "With a hat and a dog".
         acts = is_known_verb(cursor, at) or word.can_be("VBG", "VBZ")
@@ -182,7 +189,9 @@ def is_placed(cursor: Cursor, phrase: NounPhrase, owner: Kind | None) -> bool:
         cursor.at += cursor.word.text in particles and is_particle(cursor)
         if own and not cursor.has("phrases"):
             _skip_place(cursor, acts)
-    if (end := cursor.end("words.own")) > cursor.end("phrases"):
+    if (cursor.word.text, cursor.next.text) == ("on", "top") and cursor[cursor.at + 2].text != "of":
+        cursor.at += 2
+    elif (end := cursor.end("words.own")) > cursor.end("phrases"):
         cursor.at = end - 1
         if cursor.word.text in ("it", "them", "him") or not noun_phrase(cursor):
             cursor.at = end

@@ -141,9 +141,10 @@ def without_noun(
         if adjectives[last].text != word.text or word.reason or word.number is not None:
             continue
         if adjectives[last].is_colour:
-            is_noun = bool(word.senses and articles) and (
+            is_lamp = word.text == "light" and last > 0 and not adjectives[last].joint
+            is_noun = bool(word.senses and (articles or is_lamp)) and (
                 word.text != "light"
-                or articles[-1] != "the"
+                or articles[-1:] != ["the"]
                 or last > 0
                 or cursor.has("words.relative", at=at + 1)
             )
@@ -163,7 +164,9 @@ def without_noun(
         return replace(named("thing"), number="any"), []
     cursor.at = ends[len(kept)]
     needs_noun = articles[-1:] in (["the"], ["a"]) and not adjectives
-    if needs_noun and is_content_word(cursor, cursor.at) and cursor.word.can_be("VB", "VBZ"):
+    is_event = cursor.word.is_noun and not cursor.next.is_noun  # "In the meeting".
+    is_verb = cursor.word.can_be("VB", "VBZ", *["VBG"] * is_event)
+    if needs_noun and is_content_word(cursor, cursor.at) and is_verb:
         return named(cursor.step().text), []  # The dictionary has "the shallows" only as a verb.
     stands_for_one = articles and (kept or articles[-1] in ("another", "other"))
     return (NounPhrase() if stands_for_one else None), kept

@@ -15,6 +15,8 @@ from stages.language.tree import Action, Condition, Count, Look, Motion, Rank
 
 _DEFINITE = {"the", "this", "that", "which", *POSSESSIVES}
 _EVERY = {"all", "every", "each", "both", "these", "those"}
+_FIXTURE = 1.0
+"""Metres. Before a taller thing that stays put, "front" and "back" are part of its name."""
 _MOST_OWNERS = 3  # These two bound the work on an absurd sentence.
 _MOST_ADJECTIVES = 20
 
@@ -50,7 +52,7 @@ def _read(cursor: Cursor, start: int) -> tuple[NounPhrase | None, int]:
     here, cursor.at = cursor.at, start
     phrase = _simple(cursor, [])
     for _ in range(_MOST_OWNERS):
-        if not (phrase and phrase.noun and (owned := _owned(cursor, phrase))):
+        if not (phrase and _may_own(cursor, phrase) and (owned := _owned(cursor, phrase))):
             break
         phrase = owned
     if phrase and phrase.role == "garment" and cursor.word.text == "of":  # "The hat of the man".
@@ -61,6 +63,12 @@ def _read(cursor: Cursor, start: int) -> tuple[NounPhrase | None, int]:
             cursor.at = of
     end, cursor.at = cursor.at if phrase else start, here
     return phrase, end
+
+
+def _may_own(cursor: Cursor, phrase: NounPhrase) -> bool:
+    """With no noun, "'s" is a verb, but not in "another's tail"."""
+    kind = cursor.next.kind
+    return bool(phrase.noun or (kind and kind.role in ("part", "garment")))
 
 
 def _owned(cursor: Cursor, owner: NounPhrase) -> NounPhrase | None:
@@ -76,7 +84,11 @@ def _owned(cursor: Cursor, owner: NounPhrase) -> NounPhrase | None:
         cursor.at = start
         return None
     owned = owned.belonging_to(owner.kind)
-    return replace(owned, owner=owner, number="many" if owned.number == "many" else owner.number)
+    owned = replace(owned, number="many" if owned.number == "many" else owner.number)
+    if is_mover(owned.kind) and owner.noun and not is_mover(owner.kind):  # "The shop's customers".
+        whose = look(f"{replace(owner, article='').caption}'s")
+        return replace(owned, adjectives=(whose, *owned.adjectives), article=owner.article)
+    return replace(owned, owner=owner)
 
 
 def _simple(cursor: Cursor, articles: list[str]) -> NounPhrase | None:
@@ -85,7 +97,7 @@ def _simple(cursor: Cursor, articles: list[str]) -> NounPhrase | None:
     cursor.at += bool(articles) and cursor.word.text == "own"
     adjectives: list[Adjective] = []
     ends = [cursor.at]
-    phrase, verb = None, cursor.word.can_be("VBZ") and not cursor.word.senses
+    phrase, verb = None, cursor.word.can_be("VBZ", "VBD") and not cursor.word.senses
     if verb and articles[-1:] in (["what"], ["whatever"]):  # "Whatever knocks it over".
         return named("thing")
     while len(adjectives) < _MOST_ADJECTIVES:
@@ -133,7 +145,8 @@ def _suited(adjective: Adjective, phrase: NounPhrase, articles: list[str]) -> Ad
     is_label |= bool(phrase.noun and not phrase.senses)  # "The three point line".
     if word.number is not None and is_label and phrase.number != "many":
         return look(text)
-    if text in ("front", "back") and phrase.may_be("part"):
+    is_fixture = phrase.kind and not phrase.kind.moves and phrase.kind.height > _FIXTURE
+    if text in ("front", "back") and (phrase.may_be("part") or is_fixture):
         return look(text)
     if goes_in_file(phrase.kind) and (filed := longest("filed", [word], 0)):
         return replace(adjective, conditions=tuple(in_file(filed[0], same_kind(phrase))))
