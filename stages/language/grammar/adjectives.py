@@ -55,7 +55,7 @@ def adjective(cursor: Cursor) -> Adjective | None:
         return known
     if cursor.take("words.portion"):
         return look(cursor.since(start))
-    is_led = cursor[start - 1].text in ("the", "a", "an")
+    is_led = cursor[start - 1].text in ("", "the", "a", "an")
     if is_filed(cursor) or (is_led and word.text == "next" and is_mover(cursor.next.kind)):
         return look(cursor.step().text)
     particle = cursor.next.text in ("down", "up", "out", "over")

@@ -82,7 +82,9 @@ def verb_phrase(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
     passive = word.can_be("VBN") and not word.can_be("VBG") and lead != "who"
     passive = passive and (lead == "is" or not acts_on)
     passive = passive and word_class not in _MOVING[:-1]
-    passive = passive and (lead == "is" or not (word.can_be("VB") and alive))
+    passive = passive and (
+        lead == "is" or cursor.word.text == "by" or not (word.can_be("VB") and alive)
+    )
     passive = passive and word.text != "sat"
     rest = cursor.at
     target = None if going else complements(cursor, host, word_class)
