@@ -27,6 +27,7 @@ from stages.language.tree import (
 How = Literal["wearing", "carrying", "with"]
 _SIDES = ("side", "back", "front", "rear", "top")
 _ON_BOARD = ("on its back", "on the back", "in the back")
+_STATES = ("on", "off", "up", "down", "out")
 _COVERED = ("upper", "lower", "whole")
 
 
@@ -64,18 +65,21 @@ def whose(cursor: Cursor) -> Phrase | None:
         cursor.at = start
         return None
     cursor.skip("words.auxiliary", "words.idle")
-    state = cursor.at + (cursor.word.text == "not")
-    is_switched = cursor[state].text in ("on", "off") and not peek(cursor, state + 1)
-    if is_switched or (state > cursor.at and cursor[state].can_be("VBN", "JJ")):
-        is_denied, cursor.at = state > cursor.at, state + 1
-        posed = Setting(words := f"with {phrase.caption} {cursor[state].text}")
-        return Phrase(
-            [Not(posed) if is_denied else posed, *cursor.unjudged(start)], words * (not is_denied)
-        )
-    said = colours(cursor) or filter(None, [adjective(cursor)])
-    phrase = replace(phrase.preferring("garment", "part"), adjectives=(*phrase.adjectives, *said))
-    how: How = "wearing" if phrase.role == "garment" else "with"
-    return Phrase([_has(phrase, how)], f"{how} {phrase.caption}")
+    is_denied = cursor.word.text == "not"
+    state = cursor.at + is_denied
+    is_switched = cursor[state].text in _STATES and not peek(cursor, state + 1)
+    if is_switched or (cursor[state].can_be("VBN") and is_denied):
+        cursor.at = state + 1
+        held: Condition = Setting(words := f"with {phrase.caption} {cursor[state].text}")
+    else:
+        cursor.at = state
+        said = colours(cursor) or filter(None, [adjective(cursor)])
+        phrase = phrase.preferring("garment", "part")
+        phrase = replace(phrase, adjectives=(*phrase.adjectives, *said))
+        how: How = "wearing" if phrase.role == "garment" else "with"
+        held, words = _has(phrase, how), f"{how} {phrase.caption}"
+    unjudged = cursor.unjudged(start) if isinstance(held, Setting) else []
+    return Phrase([Not(held), *unjudged]) if is_denied else Phrase([held, *unjudged], words)
 
 
 def wearer(phrase: NounPhrase, said: list[Adjective], listed: bool) -> Subject | None:

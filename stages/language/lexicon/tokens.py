@@ -98,6 +98,7 @@ _REWRITES = [
     (r"\b(carrying|holding) nothing\b", r"not \1 something"),
     (r"\b(?:was|were) (\w+ing[\w ]*?),? (?:but|and) (?:is |are )?now ", r"is \1 then "),
     (r"\bempty[ -]handed\b", "not carrying something"),
+    (r"^(?:an? |any )?(person|(?:wo)?man|worker|player) down\W*$", r"\1 lying down"),
     (r"\bin possession\W*$", "with the ball"),
     (r"\b((?:first|last) \w+) out\W*$", r"\1 to leave"),
     (r"\b((?:first|last) \w+) in\W*$", r"\1 to enter"),
