@@ -120,7 +120,8 @@ def _of_phrase(cursor: Cursor, host: Host) -> list[Phrase]:
     whole = peek(cursor, cursor.at + 1) if cursor.word.text == "of" else None
     if not whole or not whole.noun or cursor.has("words.idle", "phrases"):
         return []
-    if is_a(host.kind, "person") and is_mover(whole.kind):  # "The driver of the van".
+    owns = host.phrase.text in ("owner", "owners")
+    if is_a(host.kind, "person") and (owns or is_mover(whole.kind)):  # "The driver of the van".
         cursor.at += 1
         noun_phrase(cursor)
         return [Phrase([Relation("near", (host.other(cursor, whole, "near"),))])]

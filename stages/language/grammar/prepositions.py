@@ -207,7 +207,8 @@ def placed_in(cursor: Cursor, host: Host) -> Phrase | None:
     start, end = cursor.at, max(cursor.end("files"), cursor.end("ends"))
     if end <= cursor.end("phrases"):
         return None
-    if cursor.has("files") and not (cursor[end].senses and not cursor[end].is_verb):
+    has_object = cursor[end - 1].text == "behind" and peek(cursor, end)  # "Falls behind the sofa".
+    if cursor.has("files") and not (has_object or (cursor[end].senses and not cursor[end].is_verb)):
         link: Any = cursor.take("files")
         if cursor.word.text == "of" and (members := peek(cursor, cursor.at + 1)):
             cursor.at += 1

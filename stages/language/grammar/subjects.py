@@ -82,7 +82,8 @@ def _fronted(cursor: Cursor) -> list[Phrase]:
     phrases: list[Phrase] = []
     while not cursor.done and not _is_name(cursor):
         start = cursor.at
-        cursor.skip("words.idle")
+        if not (cursor.has("words.article") and cursor.next.text == "of"):  # "All of the dogs".
+            cursor.skip("words.idle")
         end = cursor.end("phrases")
         verb_follows = end and cursor.has("words.auxiliary", "verbs.with", at=end)
         placed = verb_follows and cursor[end].text != "with"
@@ -115,7 +116,8 @@ def _head(cursor: Cursor) -> NounPhrase:
     cursor.at += 1  # "The smaller of the two dogs".
     noun_phrase(cursor)
     kept = [each for each in whole.adjectives if not each.has(Count)]
-    return replace(whole, adjectives=(*phrase.adjectives, *kept), number=phrase.number)
+    number = "many" if any(each.has(Count) for each in phrase.adjectives) else phrase.number
+    return replace(whole, adjectives=(*phrase.adjectives, *kept), number=number)
 
 
 def _share(found: list[tuple[NounPhrase, list[Phrase]]]) -> None:

@@ -20,6 +20,8 @@ _BEFORE_A_SIDE = (
 _STRESSED = r"(?:under|underneath|before|up to|on top|at the|in the (?:middle|cent\w+))\b"
 """Before these, "right" is no side, unless it follows one of the words above. "Right after" keeps
 its "right", which the timeline reads as a limit of time."""
+_SETS_OFF = r"(?:move|reverse)[sd]?\b|(?:turn|pull|back|roll)(?:s|ed)? (?:left|right|out|up|back)\b"
+"""What a parked car does only later."""
 _REWRITES = [
     (r"\x1b\[[0-9;]*m", ""),  # A terminal's colour codes.
     ("[\u2018\u2019`\u00b4]", "'"),
@@ -111,6 +113,15 @@ _REWRITES = [
     (r"^([^']*s)'(?= \w[^']*$)", r"\1 's"),
     (r"^\W*(?:has|have) (?=any|some)", ""),
     (r"^\W*(?:has|have) ((?:the|an?|my|our) [\w -]+?) been\b", r"\1 that is"),
+    (
+        r"^\W*(?:has|have) ((?:the|an?|my|our) [\w -]+?) (?=(?:gone|left|come|\w+ed)\b)",
+        r"\1 that has ",
+    ),
+    (
+        rf"\b(parked|stationary|waiting) ((?:\w+ ){{1,2}})(that|which) (?:has )?(?={_SETS_OFF})",
+        r"\2\3 is \1 then ",
+    ),
+    (r"^\W*no [\w -]+, (?=only|just)", ""),
     (r"\b(who|what) 's got\b", r"\1 has"),
     (r"\b((?:get|got|stand|stood)\w*) back up\b", r"\1 up"),
     (r"(?<!the )(?<!a )\bhalf[ -](?=hidden|blocked|covered|obscured)", "partly "),
