@@ -14,6 +14,7 @@ from stages.language.grammar.nominals import named
 from stages.language.grammar.subjects import begins_with_a_verb, main_clause_first, subjects
 from stages.language.lexicon import dictionary
 from stages.language.lexicon.paraphrases import paraphrased
+from stages.language.lexicon.requests import without_request
 from stages.language.lexicon.tokens import tokens
 from stages.language.lexicon.unknown_words import (
     brands,
@@ -79,7 +80,8 @@ def _read(sentence: str, places: list[Place]) -> Query:
         words = [
             Word(w) if w in kept - names else checked_word(typos.get(w, w), names) for w in typed
         ]
-    words = with_unjudged(paraphrased(words, zone_words), zone_words)
+    words = paraphrased(without_request(words, zone_words), zone_words)
+    words = with_unjudged(words, zone_words)
     if not zone_words & {*typed} and begins_with_a_verb(Cursor(words)):
         words = [Word("something"), Word("that"), *words]
     found = timeline_subjects(words, places) or subjects(Cursor(main_clause_first(words)))

@@ -16,6 +16,8 @@ from stages.language.grammar.phrases import Host
 
 _LEADS = ("joints", "operators", "words.auxiliary", "words.relative", "words.idle")
 _ASKERS = ("who", "whoever", "what", "whatever")
+_SEEN = ("caught", "spotted", "filmed", "recorded", "busy")
+"""These add nothing to the verb after them."""
 _CONTENT = ("phrases", "quantities", "links", "verbs", "adjectives")
 
 
@@ -45,7 +47,7 @@ def connective(cursor: Cursor, host: Host) -> Connective:
             or (cursor.has("words.pronoun") and refers)
         ):
             cursor.at, lead = cursor.at + 1, "who"
-        elif lead and _says_nothing(cursor):
+        elif (lead and _says_nothing(cursor)) or (word in _SEEN and cursor.next.can_be("VBG")):
             cursor.at += 1
         elif (
             not end

@@ -126,8 +126,9 @@ def is_known_verb(cursor: Cursor, at: int) -> bool:
 
 
 def is_adjective_verb(cursor: Cursor, at: int) -> bool:
-    """Whether a word of place is a verb here, as in "lower its head"."""
-    return cursor[at].text in ("lower", "close") and cursor[at + 1].text in _OBJECT_STARTS
+    """Whether an adjective is a verb here, as in "lower its head"."""
+    is_both = cursor[at].text in ("lower", "close", "open", "clean", "empty", "dry")
+    return is_both and cursor[at + 1].text in _OBJECT_STARTS
 
 
 def is_infinitive(cursor: Cursor) -> bool:

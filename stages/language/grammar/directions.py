@@ -93,7 +93,8 @@ def _is_part_of_longer_phrase(cursor: Cursor, host: Host) -> bool:
         return True  # "Walks back to the car".
     swaying = cursor.meaning("phrases", start + 1) == "Motion: back and forth"
     further = cursor.end("phrases" if swaying else "ways", start + 1)
-    if cursor.word.is_verb and end == start + 2 and further > end:
+    is_idle = cursor.end("words.idle", end) == further  # "Turns left in the picture".
+    if cursor.word.is_verb and end == start + 2 and further > end and not is_idle:
         return True
     if cursor[end - 1].text == "hand" and cursor[end - 3].text in POSSESSIVES:
         return True  # "In her right hand".

@@ -121,7 +121,7 @@ def _is_verb(cursor: Cursor, lead: str) -> bool:
         return False
     if word.can_be("VBN") and (ahead := peek(cursor, at)) and ahead.role == "garment":
         return False  # "Mirrored sunglasses".
-    if word.can_be("JJ"):
+    if word.can_be("JJ") and (word.can_be("VBN") or not word.can_be("VBD")):  # Not "fell".
         return cursor.has("words.preposition", "words.article", at=at + 1) and word.can_be("VBN")
     return not word.senses or word.entry.verb_share > POSSIBLE_VERB or is_object(cursor, at + 1)
 

@@ -20,6 +20,8 @@ _BEFORE_A_SIDE = (
 _STRESSED = r"(?:under|underneath|before|up to|on top|at the|in the (?:middle|cent\w+))\b"
 """Before these, "right" is no side, unless it follows one of the words above. "Right after" keeps
 its "right", which the timeline reads as a limit of time."""
+_DONE = r"\w\w+ed|gone|left|come|got|sat|stood|held|worn|thrown|fallen|\w*taken|ridden|driven|eaten"
+_GARMENT, _WEARER = "shirt|jacket|coat|hat|dress", "(?:wo)?man|guy|lady|person|kid|child|boy|girl"
 _SETS_OFF = r"(?:move|reverse)[sd]?\b|(?:turn|pull|back|roll)(?:s|ed)? (?:left|right|out|up|back)\b"
 """What a parked car does only later."""
 _REWRITES = [
@@ -27,6 +29,7 @@ _REWRITES = [
     ("[\u2018\u2019`\u00b4]", "'"),
     ("[\u2010\u2011]", "-"),
     ("_", " "),
+    (r"^[\s\"“(]+|(?<![\s\"”).!?])[\s\"”).!?]+$", ""),
     ("、", ","),
     (r"km/hr?\b", " kph"),
     (r"(?<![a-z])m/s\b", " mps"),
@@ -51,6 +54,7 @@ _REWRITES = [
     (r"(?<=ty)-(?=one|two|three|four|five|six|seven|eight|nine)", " "),
     (r"^(?:leaving )?([\w ]+) (?:aside|excluded),", r"except \1,"),
     (r"^leaving ([\w ]+) out,", r"except \1,"),
+    (r"^\s*\d\d?[.)] ", ""),  # The number of an item in a list.
     (r"(?<=\w)[:?!.] (?=\w)", "; "),
     (r"(?<=[\dsh])\+", " plus "),
     (r"->|→", " to "),
@@ -104,6 +108,12 @@ _REWRITES = [
     (r"\bin possession\W*$", "with the ball"),
     (r"\b((?:first|last) \w+) out\W*$", r"\1 to leave"),
     (r"\b((?:first|last) \w+) in\W*$", r"\1 to enter"),
+    (r"\b(?:minus|without|bar)(?= the [\w -]+ ones?\b)", "except"),
+    (r"\bwhat (?:looks like|(?:appears|seems) to be) (?=an? )", ""),
+    (r"(?<=\w) (?:you|i|we) can see(?= \w)", " that is"),
+    (r"\b(left|right)-(?:moving|bound) (\w+)", r"\2 moving \1"),
+    (rf"(^\W*|\bthe |\ban? )(\w+)[ -]({_GARMENT})(?:t?ed)? ({_WEARER})\b", r"\1\4 in \2 \3"),
+    (r"[,;] (?:his|her|their|its) (?=\w+ (?:is|are)\b)", " whose "),
     (r"\bwith nothing\b", "without something"),
     (r"(?<=\w) (?:(?:that|which|whom?) )?(?:nobody|no[ -]one)(?= \w)", " that not someone"),
     (r"\b(with|on|in|of|to|by|has|\w+ing) it ?' ?s\b", r"\1 its"),
@@ -111,12 +121,12 @@ _REWRITES = [
     (r"\b((?:wo)?m[ae]n|someone|children)s\b", r"\1 's"),
     (r"(?<=\w) ?' ?(s|re|m|d|ll|ve)\b", r" '\1"),
     (r"^([^']*s)'(?= \w[^']*$)", r"\1 's"),
-    (r"^\W*(?:has|have) (?=any|some)", ""),
     (r"^\W*(?:has|have) ((?:the|an?|my|our) [\w -]+?) been\b", r"\1 that is"),
     (
-        r"^\W*(?:has|have) ((?:the|an?|my|our) [\w -]+?) (?=(?:gone|left|come|\w+ed)\b)",
+        rf"^\W*(?:has|have) ((?:the|an?|any|my|our) [\w -]+?) (?=(?:{_DONE})\b)",
         r"\1 that has ",
     ),
+    (r"^\W*(?:has|have) (?=any|some)", ""),
     (
         rf"\b(parked|stationary|waiting) ((?:\w+ ){{1,2}})(that|which) (?:has )?(?={_SETS_OFF})",
         r"\2\3 is \1 then ",

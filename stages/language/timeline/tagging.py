@@ -145,7 +145,7 @@ def _idiom(cursor: Cursor, before: Sequence[Token]) -> tuple[str, Any]:
         n = int(next((word.number for word in words if word.number), 0))
         bounds = (re.fullmatch(r"(n?)([-+]?\d*)", bound) for bound in meaning.split(", "))
         return "repeats", [b and n * bool(b[1]) + int(b[2] or 0) for b in bounds]
-    if table.startswith(("words.", "openings")):
+    if table.startswith("words."):
         return "filler", None
     if meaning[0].isupper():
         return "condition", conditions_for(meaning)
@@ -171,8 +171,6 @@ def _tables(cursor: Cursor, before: Sequence[Token]) -> Iterator[str]:
         is_plain = cursor.end("ways") > cursor.at + 1 and cursor.word.text != "at"
         if after_verb or is_plain or isinstance(way[0], Bearing):
             yield "ways"
-    if all(token.tag == "filler" for token in before):
-        yield "openings"
     counted = cursor.end("tallies")
     if _is_place(cursor, counted) or (counted and cursor.has("words.occasion", at=counted)):
         yield "tallies"

@@ -28,6 +28,33 @@ def test_the_development_sentences_are_read_as_meant():
 
 
 @pytest.mark.parametrize(
+    "request_",
+    [
+        "all of the {}",
+        "footage of {}",
+        "show me clips with {}, if any",
+        "scan the video for {}",
+        "help me find the {}",
+        "monitor the {}",
+        "how many {} can you see",
+        "does this video contain {}?",
+        "are there any {} in this video",
+        "no, the {}",
+        "1. {}",
+        "every time there are {} on camera",
+    ],
+)
+def test_a_request_is_read_as_what_it_asks_for(request_):
+    for asked in "red cars", "trucks turning right", "cars that stop then turn left", "men in hats":
+        assert reading(request_.format(asked)) == reading(asked)
+
+
+def test_a_zone_keeps_a_name_that_could_be_a_request():
+    site = Site(zones=(Zone("check", ()),))
+    assert "check" in reading("check the people inside", site)
+
+
+@pytest.mark.parametrize(
     ("sentence", "expected"),
     [
         ("穿红色衣服的女人", "woman: wearing (clothing: red)"),

@@ -1,0 +1,46 @@
+"""Dropping the words that only make a sentence a request: "scan the footage for", "if any"."""
+
+from collections.abc import Collection
+
+from stages.language.lexicon.patterns import longest
+from stages.language.lexicon.words import Word
+
+_NEW_CLAUSE = {",", ";", "who", "which", "what"}
+
+
+def without_request(words: list[Word], zone_words: Collection[str]) -> list[Word]:
+    """A site's names stay, and so does a sentence that is nothing but a request.
+
+    >>> typed = [*map(Word, "show me clips with dogs , if any".split())]
+    >>> [word.text for word in without_request(typed, ())]
+    ['dogs']
+    """
+    start = at = 0
+    while at < len(words):
+        opening, end = longest("openings", words, at) or ("", 0)
+        if opening == "verb" and not _is_asked_for(words, end):
+            end = 0
+        if opening == "clause" and _NEW_CLAUSE & {word.text for word in words[end:]}:
+            end = 0
+        lead = longest("words.asking", words, at) or longest("joints.,", words, at)
+        if not (end or lead) or any(word.text in zone_words for word in words[at:end]):
+            break
+        if lead and lead[1] > end:
+            at = lead[1]
+        else:
+            start = at = end
+    closings = (
+        at
+        for at in range(start + 1, len(words))
+        if longest("closings", words, at) == ("request", len(words))
+        and not any(word.text in zone_words for word in words[at:])
+    )
+    return words[start : next(closings, None)] or words
+
+
+def _is_asked_for(words: list[Word], at: int) -> bool:
+    """Whether the rest is as in "flag the man who is waving", and not "flag the man is waving"."""
+    texts = [word.text for word in words]
+    copula = next((n for n in range(at, len(texts)) if texts[n] in ("is", "are")), 0)
+    is_clause = copula and not longest("words.relative", words, copula - 1)
+    return bool(longest("words.asked", words, at)) and not is_clause
