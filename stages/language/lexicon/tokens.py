@@ -7,144 +7,9 @@ from stages.common.sentences import is_emoji
 from stages.kinds import senses
 from stages.language.lexicon.dictionary import entry
 from stages.language.lexicon.patterns import longest, vocabulary
+from stages.language.lexicon.rewrites import rewrite
 from stages.language.lexicon.words import Word
 
-_BEFORE_AN_HOUR = r"(\b(?:after|before|until|till|since|between|from|by|past|and|to|than) )"
-_UNIT = r"(?:s\b|sec|m\b|min|met|mp|k[mp])"
-_HOURS = r"1[0-2]|[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
-_LEFT_AS_A_VERB = r"left\b(?! (?:of|hand|side|lane))"
-_BEFORE_A_SIDE = (
-    r"the|to|on|far|top|bottom|upper|lower|left|and|or|my|our|his|her|its|their"
-    r"|(?:turn|veer|steer|bear|swerv|go|mov|head|look|fac|driv|walk|run)\w*|went|ran"
-)
-_STRESSED = r"(?:under|underneath|before|up to|on top|at the|in the (?:middle|cent\w+))\b"
-"""Before these, "right" is no side, unless it follows one of the words above. "Right after" keeps
-its "right", which the timeline reads as a limit of time."""
-_DONE = r"\w\w+ed|gone|left|come|got|sat|stood|held|worn|thrown|fallen|\w*taken|ridden|driven|eaten"
-_GARMENT, _WEARER = "shirt|jacket|coat|hat|dress", "(?:wo)?man|guy|lady|person|kid|child|boy|girl"
-_SETS_OFF = r"(?:move|reverse)[sd]?\b|(?:turn|pull|back|roll)(?:s|ed)? (?:left|right|out|up|back)\b"
-"""What a parked car does only later."""
-_REWRITES = [
-    (r"\x1b\[[0-9;]*m", ""),  # A terminal's colour codes.
-    ("[\u2018\u2019`\u00b4]", "'"),
-    ("[\u2010\u2011]", "-"),
-    ("_", " "),
-    (r"^[\s\"“(]+|(?<![\s\"”).!?])[\s\"”).!?]+$", ""),
-    ("、", ","),
-    (r"km/hr?\b", " kph"),
-    (r"(?<![a-z])m/s\b", " mps"),
-    (r"\bw/o\b", "without"),
-    (r"\bw/", "with "),
-    (r"\band/or\b|/", " or "),
-    (r"(?<![a-z])([ap])\.m\b", r"\1m"),
-    (r"(?<=\d),(?=\d{3}\b)", ""),
-    (r"\b(\d\d?)\.([0-5]\d)\.([0-5]\d)\b", r"\1:\2:\3"),
-    (r"\b(\d\d?)(?:h|\.(?=\d\d ?[ap]m))([0-5]\d)", r"\1:\2"),
-    (rf"{_BEFORE_AN_HOUR}([01]\d|2[0-3])\.?([0-5]\d)\b(?! ?{_UNIT})", r"\1\2:\3"),
-    (
-        rf"(\b(?:after|before|until|till|since) (?:{_HOURS}))(?=\W*$|,| (?:and|but|who)\b)",
-        r"\1 o'clock",
-    ),
-    (
-        r"\b(between|from) (\d\d?)\.([0-5]\d)(?= (?:and|to) .*(?:[ap]m|night|morning|evening))",
-        r"\1 \2:\3",
-    ),
-    (r"\b(?:(?:a|one) )?minute[ -]and[ -]a[ -]half\b", "90 seconds"),
-    (r"(?<!a )\bhalf[ -]minute\b", "30 seconds"),
-    (r"(?<=ty)-(?=one|two|three|four|five|six|seven|eight|nine)", " "),
-    (r"^(?:leaving )?([\w ]+) (?:aside|excluded),", r"except \1,"),
-    (r"^leaving ([\w ]+) out,", r"except \1,"),
-    (r"^\s*\d\d?[.)] ", ""),  # The number of an item in a list.
-    (r"(?<=\w)[:?!.] (?=\w)", "; "),
-    (r"(?<=[\dsh])\+", " plus "),
-    (r"->|→", " to "),
-    (r">=?(?= ?\d)", " over "),
-    (r"<=?(?= ?\d)", " under "),
-    (r"(?<=\d)x\b", " x"),
-    (
-        r"\b(s|sec|seconds?|mins?|minutes?) in(?=\W*$|,| (?:and|but|who|which)\b)",
-        r"\1 into the video",
-    ),
-    (rf"\bhave {_LEFT_AS_A_VERB}", "leave"),
-    (rf"\b(?:has|had) {_LEFT_AS_A_VERB}", "leaves"),
-    (rf"\b(who|that|which|never|then|just) {_LEFT_AS_A_VERB}", r"\1 leaves"),
-    (rf"\b(?!(?:{_BEFORE_A_SIDE})\b)(\w+) right (?={_STRESSED})", r"\1 "),
-    (
-        r"\b((?:walk|run|ran|driv|drove|rid|rode)\w*) right (?=past|by|through|up to|in front)",
-        r"\1 ",
-    ),
-    (r"\b(left|right|top|bottom|front)[ -]most\b", r"\1most"),
-    (r"\bcutting (?=(?:diagonally |straight )?across (?:the|an?)\b)", "going "),
-    (r"\bcuts (?=(?:diagonally |straight )?across (?:the|an?)\b)", "goes "),
-    (r"\bcross legged\b", "cross-legged"),
-    (
-        r"^\W*(?:an?y? |the )?(?:parcel |package )?deliver(?:y|ies)\W*$",
-        "someone who delivers something",
-    ),
-    (r"(?:#|\bno\b[.;]? ?)(?=\d{1,3}(?:\W*$|,| (?:in|on|and|or|who|with)\b))", "number "),
-    (r"\b(?:number|route) (\d{1,3}) (bus|tram|car|player)\b", r"\2 number \1"),
-    (r"\bnumber (\d\d?) (?:shirt|jersey)\b", r"player number \1"),
-    (r"\b(?:wearing|with) (\d\d?)(?:\W*$| on (?:the|his|her) (?:front|back|side))", r"number \1"),
-    (r"\bloiterers?\b", "people loitering"),
-    (r"(?<=\d)-(?=sec|min|hour)", " "),
-    (r"(?<=\d)\s*[-–]\s*(?=\d)", " to "),
-    (r"(?<=\d)(?=(?:s|secs?|seconds?|mins?|minutes?|h|hrs?|[ap]m|[km]ph|kmh|m|km)\b)", " "),
-    (r"\b(?:with|has|have) neither (?=an? |\w+ nor)(?!\w+ed )(.+?) nor\b", r"without \1 or"),
-    (r"\b(carrying|holding) neither (.+?) nor\b", r"not \1 \2 or"),
-    (r"\b(with|carrying|holding)( [\w ]+? but) (?:not|no)(?= (?:an? \w+|\w+s)$)", r"\1\2 without"),
-    (r"\b(helmet|hat|mask|shoe|glove|rider|driver)less (\w+)", r"\2 without a \1"),
-    (r"\bun(helmet|mask)ed (\w+)", r"\2 without a \1"),
-    (r"\b(?:can't|cannot|won't|neither)\b", "not"),
-    (r"\bnor\b", "and not"),
-    (r"\b(is|are|was|were|do|does|did|has|have)n'?t\b", r"\1 not"),
-    (r"\b(?:has|have|had) not got\b", "does not have"),
-    (r"\b(?:has|have|had) not\b", "does not"),
-    (r"\b(with (?:nobody|no[ -]one)) riding (?:it|them)\b", r"\1 on it"),
-    (r"\bwith (?:nobody|no[ -]one)\b(?: \w+ing (?:it|them)\b)?", "without someone"),
-    (r"\b(carrying|holding) nothing\b", r"not \1 something"),
-    (r"\b(?:was|were) (\w+ing[\w ]*?),? (?:but|and) (?:is |are )?now ", r"is \1 then "),
-    (r"\bempty[ -]handed\b", "not carrying something"),
-    (r"^(?:an? |any )?(person|(?:wo)?man|worker|player) down\W*$", r"\1 lying down"),
-    (r"\bin possession\W*$", "with the ball"),
-    (r"\b((?:first|last) \w+) out\W*$", r"\1 to leave"),
-    (r"\b((?:first|last) \w+) in\W*$", r"\1 to enter"),
-    (r"\b(?:minus|without|bar)(?= the [\w -]+ ones?\b)", "except"),
-    (r"\bwhat (?:looks like|(?:appears|seems) to be) (?=an? )", ""),
-    (r"(?<=\w) (?:you|i|we) can see(?= \w)", " that is"),
-    (r"\b(left|right)-(?:moving|bound) (\w+)", r"\2 moving \1"),
-    (rf"(^\W*|\bthe |\ban? )(\w+)[ -]({_GARMENT})(?:t?ed)? ({_WEARER})\b", r"\1\4 in \2 \3"),
-    (r"[,;] (?:his|her|their|its) (?=\w+ (?:is|are)\b)", " whose "),
-    (r"\bwith nothing\b", "without something"),
-    (r"(?<=\w) (?:(?:that|which|whom?) )?(?:nobody|no[ -]one)(?= \w)", " that not someone"),
-    (r"\b(with|on|in|of|to|by|has|\w+ing) it ?' ?s\b", r"\1 its"),
-    (r"\b(what|where|who|that|there|s?he)s\b", r"\1 's"),
-    (r"\b((?:wo)?m[ae]n|someone|children)s\b", r"\1 's"),
-    (r"(?<=\w) ?' ?(s|re|m|d|ll|ve)\b", r" '\1"),
-    (r"^([^']*s)'(?= \w[^']*$)", r"\1 's"),
-    (r"^\W*(?:has|have) ((?:the|an?|my|our) [\w -]+?) been\b", r"\1 that is"),
-    (
-        rf"^\W*(?:has|have) ((?:the|an?|any|my|our) [\w -]+?) (?=(?:{_DONE})\b)",
-        r"\1 that has ",
-    ),
-    (r"^\W*(?:has|have) (?=any|some)", ""),
-    (
-        rf"\b(parked|stationary|waiting) ((?:\w+ ){{1,2}})(that|which) (?:has )?(?={_SETS_OFF})",
-        r"\2\3 is \1 then ",
-    ),
-    (r"^\W*no [\w -]+, (?=only|just)", ""),
-    (r"\b(who|what) 's got\b", r"\1 has"),
-    (r"\b((?:get|got|stand|stood)\w*) back up\b", r"\1 up"),
-    (r"(?<!the )(?<!a )\bhalf[ -](?=hidden|blocked|covered|obscured)", "partly "),
-    (r"\b(the|an?|\w+most|first|second|last|hand) till(s?)\b", r"\1 cash register\2"),
-    (r"\bhair(?= (?:wo)?m[ae]n\b| girl| boy| child| lad| guy| kid| person| baby)", "haired"),
-    (r"\b(push|pull|press|sit|chin) ups\b", r"\1-ups"),
-    (r"(?<!his )(?<!her )(?<!its )\bface down\b", "face-down"),
-    (r"\bt[ -]?shirt", "t-shirt"),
-    (
-        r"\b(upside(?= down)|inside(?= out(?! of))|hi(?:gh)?(?= vi[sz]\b)) ",
-        r"\1-",
-    ),
-]
 _TOKEN = re.compile(
     r"\d+(?::\d\d)+|\d+\.\d+|(?<= )'(?:s|re|m|d|ll|ve)\b|o'clock|[,;&]"
     r"|[^\W_][\w\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e]*(?:-\w+)*"
@@ -159,9 +24,7 @@ def tokens(sentence: str) -> list[str]:
     ['where', "'s", 'the', 'light', 'blue', 'automobile']
     """
     text = unicodedata.normalize("NFKC", "".join(map(_named, sentence))).lower()
-    text = text.replace("i\u0307", "i")
-    for pattern, replacement in _REWRITES:
-        text = re.sub(pattern, replacement, text)
+    text = rewrite(text.replace("i\u0307", "i"))
     return [part for token in _TOKEN.findall(text) for part in _unhyphenated(token)]
 
 
