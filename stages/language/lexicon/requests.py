@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from stages.kinds import senses
 from stages.language.lexicon.patterns import longest
 from stages.language.lexicon.words import Word
 
@@ -17,11 +18,7 @@ def without_request(words: list[Word], zone_words: Collection[str]) -> list[Word
     """
     start = at = 0
     while at < len(words):
-        opening, end = longest("openings", words, at) or ("", 0)
-        if opening == "verb" and not _is_asked_for(words, end):
-            end = 0
-        if opening == "clause" and _NEW_CLAUSE & {word.text for word in words[end:]}:
-            end = 0
+        end = _opening_end(words, at)
         lead = longest("words.asking", words, at) or longest("joints.,", words, at)
         if not (end or lead) or any(word.text in zone_words for word in words[at:end]):
             break
@@ -36,6 +33,16 @@ def without_request(words: list[Word], zone_words: Collection[str]) -> list[Word
         and not any(word.text in zone_words for word in words[at:])
     )
     return words[start : next(closings, None)] or words
+
+
+def _opening_end(words: list[Word], at: int) -> int:
+    """It is 0 if no request begins here."""
+    opening, end = longest("openings", words, at) or ("", 0)
+    if opening == "verb":
+        return end * _is_asked_for(words, end)
+    if opening == "clause":
+        return end * _NEW_CLAUSE.isdisjoint(word.text for word in words[end:])
+    return end * (not senses(" ".join(word.text for word in words[at : end + 1])))  # "Pull up bar".
 
 
 def _is_asked_for(words: list[Word], at: int) -> bool:

@@ -109,6 +109,7 @@ _REWRITES = [
     (rf"(^\W*|\bthe |\ban? )(\w+)[ -]({_GARMENT})(?:t?ed)? ({_WEARER})\b", r"\1\4 in \2 \3"),
     (r"[,;] (?:his|her|their|its) (?=\w+ (?:is|are)\b)", " whose "),
     (r"^(?:among|(?:out )?of)(?: all)? the ([\w ]+), the (\w+)(?: one)?$", r"the \2 of the \1"),
+    (r"^(how many (?:\w+(?: \w+)?|.* (?:are|were) there)) (?:in total|altogether)$", r"\1"),
     (r"^not (?:only|just) ([\w -]+?),? but(?: also)?\b", r"\1 and"),
     (rf"\b(\w+)-(carrying|holding|wearing) ({_WEARER}|people|\w+ers?)\b", r"\3 \2 a \1"),
     (rf"\bmissing (?:an?|his|her|their)(?= (?:\w+ )?(?:{_GEAR})s?\b)", "without a"),
