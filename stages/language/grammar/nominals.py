@@ -47,6 +47,7 @@ class NounPhrase:
         if owner is None or owner.name == "thing" or is_a(owner, "person"):
             return self.preferring("garment")
         foreign = [f"{whole} part" for whole in ("vehicle", "animal") if not is_a(owner, whole)]
+        foreign += ["garment part"] * is_a(owner, "animal")  # A dog's collar is on no shirt.
         fitting = tuple(kind for kind in self.senses if not is_a(kind, *foreign))
         return replace(self, senses=fitting or self.senses).preferring("part")
 
