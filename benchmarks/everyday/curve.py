@@ -41,8 +41,8 @@ def _figures(sentences: Sequence[Labelled], sources: Mapping[str, str], every: i
         training = [each for each in sentences if each.video in taught]
         weights = fit_leaves(training, shipped_weights())
         networks = fit_networks([each.reweighed(weights).case(False) for each in training])
-        amounts.append(sum(each.truth.weight == 1 for each in training))
-        for each in (each for each in sentences if each.video in tested and each.truth.weight == 1):
+        amounts.append(sum(not each.truth.is_made_up for each in training))
+        for each in (s for s in sentences if s.video in tested and not s.truth.is_made_up):
             case = each.reweighed(weights).case(False)
             ruling = rule(networks, case.features, case.sentence)
             is_absent = case.f1(np.zeros(len(case.right), bool))

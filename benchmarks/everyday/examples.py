@@ -216,7 +216,8 @@ def _everyday_truth(
     weight = sentence.get("weight", 1.0)
     weights = _crowded((counts > 0) | (not yes)) * weight * (1 if yes else _NEAR_MISS_WEIGHT)
     wanted = sum(len(yes & {*objects}) for objects in frames.values())
-    return Truth(right, weights, weight, partial(_everyday_f1, judged, yes, wanted))
+    f1 = partial(_everyday_f1, judged, yes, wanted)
+    return Truth(right, weights, weight, f1, is_made_up="about" not in sentence)
 
 
 def _everyday_f1(judged: list[_Seen], yes: set[str], wanted: int, tracks: Array) -> float:

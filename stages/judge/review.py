@@ -13,6 +13,7 @@ from stages.common.boxes import Array
 from stages.judge import questions
 from stages.judge.evidence import Evidence, Features, Question
 from stages.judge.leaves import Leaves
+from stages.judge.ruling import FRAME
 from stages.language.tree import Subject
 from stages.models.verifier import VisualQuestion, verify
 
@@ -27,6 +28,7 @@ _CLOSE_CALL = -2.5, 0.5
 """The best track's log-odds between which looks alone leave it open whether anything fits."""
 _ANSWERS = -6.0, 4.0
 """The log-odds beyond which an answer says no more."""
+_IN_FRAME = "answer on the frame"
 
 
 class Asked(NamedTuple):
@@ -57,8 +59,9 @@ def review(
     if not plan:
         return np.empty(0, int), {}
     pairs = [(a.question.text, view) for own in plan.values() for a in own for view in a.views]
-    answers, in_frame = _answers(leaves, pairs, questions.anywhere(subject))
-    features, each = dict[str, Array](), list[list[float]]()
+    answers, each = _answers(leaves, pairs), list[list[float]]()
+    in_frame = _in_frame(leaves, subject, pairs[0][1]) if pairs else {_IN_FRAME: _ANSWERS[1] / 2}
+    features = {name: np.repeat([value], len(plan), 0) for name, value in in_frame.items()}
     for row, own in enumerate(plan.values()):
         each.append([])
         for question, sign, views in own:
@@ -72,7 +75,6 @@ def review(
     means = np.array([np.mean(own) for own in each])
     return np.array(list(plan)), features | {
         "reviewed": np.ones(len(plan)),
-        "answer on the frame": np.full(len(plan), np.clip(in_frame, *_ANSWERS) / 2),
         "mean answer": means,
         "worst answer": np.array([min(own) for own in each]),
         "answer behind": means - means.max(),
@@ -112,20 +114,23 @@ def best_views(leaves: Leaves, track: int, timing: Array | None) -> list[int]:
     return views[np.argsort(-merit, kind="stable")].tolist()
 
 
-def _answers(
-    leaves: Leaves, pairs: Sequence[tuple[str, int]], about_frame: str
-) -> tuple[dict[tuple[str, int], float], float]:
-    """The verifier's log-odds for each question about a view, and about the first view's frame.
-
-    A thing's surroundings are in no crop.
-    """
+def _answers(leaves: Leaves, pairs: Sequence[tuple[str, int]]) -> dict[tuple[str, int], float]:
+    """The verifier's log-odds for each question about a view."""
     if not pairs:
-        return {}, np.inf
+        return {}
     description = leaves.scene.description
     texts, views = zip(*pairs, strict=True)
     jpegs = description.jpegs(np.array(views))
     asked = [VisualQuestion(text, (jpeg,)) for text, jpeg in zip(texts, jpegs, strict=True)]
-    stills = description.stills_near([leaves.looks.frames[views[0]]])
-    asked += [VisualQuestion(about_frame, (jpeg,)) for jpeg in stills if jpeg]
-    said = verify(None, asked, description.folder).tolist()
-    return dict(zip(pairs, said, strict=False)), sum(said[len(pairs) :])
+    return dict(zip(pairs, verify(None, asked, description.folder).tolist(), strict=True))
+
+
+def _in_frame(leaves: Leaves, subject: Subject, view: int) -> dict[str, float | Array]:
+    """Features of the whole frame that is nearest to a view: surroundings are in no crop."""
+    from stages.models.blip import answer_with_state
+
+    description = leaves.scene.description
+    for jpeg in filter(None, description.stills_near([leaves.looks.frames[view]])):
+        said, state = answer_with_state(questions.anywhere(subject), jpeg, description.folder)
+        return {_IN_FRAME: np.clip(said, *_ANSWERS) / 2, FRAME: state}
+    return {}

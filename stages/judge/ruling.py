@@ -1,9 +1,10 @@
-"""From the features of a sentence's candidates to its answer, by five small networks.
+"""From the features of a sentence's candidates to its answer, by six small networks.
 
 "verdict" weighs each track among its rivals, and "review" weighs the likeliest again with the
 verifier's answers. "anything" says whether the sentence means any of them. "phrase" corrects that
 by the caption's embedding: some things are rare, and the models say yes to some words too readily.
-"status" says whether the whole answer is right.
+"frame" corrects it by the verifier's state for the whole frame, which holds more than its yes or
+no. "status" says whether the whole answer is right.
 """
 
 from collections.abc import Callable
@@ -16,17 +17,17 @@ from stages.description.windows import sigmoid
 from stages.judge.evidence import Features
 from stages.judge.network import Networks
 
-STEPS = "verdict", "review", "anything", "phrase", "status"
-CAPTION = "caption's embedding"
+STEPS = "verdict", "review", "anything", "phrase", "frame", "status"
+PROBES = "phrase", "frame"
+"""The steps that are linear in one embedding, and see nothing else."""
+CAPTION, FRAME = "caption's embedding", "frame's state"
 _ANYTHING = -0.5
 """The log-odds that something fits, above which there is a match. Set by cross-validation, as are
 all those below."""
 _LEAST = -0.3
-"""The log-odds below which no track matches beside the best."""
+"""The log-odds below which only one track may match. A long video has many such."""
 _TIE = 0.3
 """Logits. If anything fits, so do the tracks that are this near to the best."""
-_EMPTY_DOUBT = 0.8
-"""Logits. Fitting adds many sentences that plainly fit nothing, which flatter an empty answer."""
 SURE_ODDS = 1.1
 """The log-odds of being right from which an answer is sure."""
 
@@ -56,7 +57,7 @@ def rule(
     caption = (sentence := dict(sentence)).pop(CAPTION, None)
 
     def weigh(step: str, rows: Array, chance: Array, given: Features) -> Array:
-        if step != "phrase":
+        if step not in PROBES:
             given = given | {name: x.repeat(len(chance)) for name, x in sentence.items()}
         steps[step] = rows, given | {"chance": chance}
         return networks[step](steps[step][1]) if step in networks else chance.copy()
@@ -66,6 +67,7 @@ def rule(
         return Ruling(np.empty(0), nothing, weigh("status", nothing, np.zeros(1), {})[0], steps)
     first = weigh("verdict", np.arange(len(features["own"])), features["own"], features)
     logits, (rows, found) = first.copy(), review(first) if review else (np.empty(0, int), {})
+    frame = (found := dict(found)).pop(FRAME, None)
     if len(rows):
         logits[rows] = weigh("review", rows, first[rows], _taken(features, rows) | found)
     best = np.array([logits.argmax()])
@@ -76,8 +78,9 @@ def rule(
         hopefuls=np.log1p(min((logits > -1).sum(), 20)),
     )
     anything = weigh("anything", best, logits[best], whole)[0]
-    if caption is not None:
-        anything = weigh("phrase", best, np.array([anything]), {CAPTION: caption})[0]
+    for step, name, embeddings in zip(PROBES, (CAPTION, FRAME), (caption, frame), strict=True):
+        if embeddings is not None:
+            anything = weigh(step, best, np.array([anything]), {name: embeddings[:1]})[0]
     margins = logits - min(_threshold(logits), logits.max() - _TIE)
     lead = anything - _ANYTHING
     if lead > 0:
@@ -86,14 +89,15 @@ def rule(
         final = margins - margins.max() + lead
     chance, doubts = _doubts(logits, final > 0, anything)
     sureness = weigh("status", best, chance, whole | doubts)[0]
-    return Ruling(final, margins > 0, sureness - _EMPTY_DOUBT * (lead <= 0), steps)
+    return Ruling(final, margins > 0, sureness, steps)
 
 
 def _threshold(logits: Array) -> float:
     """The best expected F1 takes each track whose probability is over half of that F1."""
     chances = np.sort(sigmoid(logits))[::-1]
     half = (chances.cumsum() / (np.arange(1, len(chances) + 1) + chances.sum())).max()
-    return max(np.log((half + 1e-9) / (1 - half)), _LEAST)
+    beyond = np.sort(logits[logits <= _LEAST])[:-1].max(initial=-np.inf)
+    return max(np.log((half + 1e-9) / (1 - half)), beyond)
 
 
 def _doubts(logits: Array, matches: Array, anything: float) -> tuple[Array, Features]:

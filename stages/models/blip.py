@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from hashlib import blake2b
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ from PIL import Image
 from tokenizers import Tokenizer
 
 from stages.common.boxes import Array
+from stages.common.cache import Cache
+from stages.models.encoders import cached_rows, unit
 from stages.models.hub import BLIP, PINNED, load_pretrained, model_folder
 from stages.models.network import Network, load_network, wrapped
 from stages.models.owl import CLIP_DEVIATION, CLIP_MEAN
@@ -30,12 +34,26 @@ class Blip:
 
     def log_odds(self, questions: Sequence[VisualQuestion]) -> list[float]:
         """It sees one picture at a time, so several are given the mean of their answers."""
-        return [float(np.mean([_answer(q.text, jpeg) for jpeg in q.jpegs])) for q in questions]
+        return [float(np.mean([_answer(q.text, jpeg)[0] for jpeg in q.jpegs])) for q in questions]
 
 
-def _answer(question: str, jpeg: bytes) -> float:
+def answer_with_state(question: str, jpeg: bytes, folder: Path) -> tuple[float, Array]:
+    """The log-odds of "yes", and the unit mean of the question's tokens once they have attended to
+    the picture. Both are kept in `folder`'s cache."""
+    key = blake2b(repr((question, jpeg)).encode(), digest_size=16).digest()
+
+    def compute(_: list[None]) -> Array:
+        return np.hstack(_answer(question, jpeg))[None].astype(np.float16)
+
+    row = cached_rows(Cache(folder, "states", _REVISION), [(key, None)], compute, 1, "Verifying")
+    values = np.frombuffer(row, np.float16).astype(np.float32)
+    return float(values[0]), values[1:]
+
+
+def _answer(question: str, jpeg: bytes) -> tuple[float, Array]:
     ids = np.array([[_ENCODE, *_tokenizer().encode(question).ids[1:]]])
-    return _text_network()(ids, np.array([[_DECODE]]), _patches(jpeg))[0].item()
+    log_odds, state = _text_network()(ids, np.array([[_DECODE]]), _patches(jpeg))
+    return log_odds.item(), unit(state[0])
 
 
 @lru_cache(maxsize=64)
@@ -84,7 +102,7 @@ def _image_network() -> Network:
 @cache
 def _text_network() -> Network:
     """From one question's tokens, the answer's first token and one picture's states, each
-    as a batch of one, to the logit of "yes" less that of "no"."""
+    as a batch of one, to the logit of "yes" less that of "no", and the question's mean state."""
 
     def build() -> Any:
         model, (yes, no) = _model(), map(_tokenizer().token_to_id, ("yes", "no"))
@@ -95,13 +113,11 @@ def _text_network() -> Network:
         def attend(bert: Any, ids: Any, context: Any) -> Any:
             return bert.encoder(bert.embeddings(ids), encoder_hidden_states=context)[0]
 
-        def forward(question: Any, start: Any, patches: Any) -> tuple[Any]:
+        def forward(question: Any, start: Any, patches: Any) -> tuple[Any, Any]:
             asked = attend(model.text_encoder, question, patches)
             answer = attend(model.text_decoder.bert, start, asked)
-            return (
-                head.transform(answer[0]) @ weight[:, None].to(answer.device)
-                + bias.to(answer.device),
-            )
+            lead = head.transform(answer[0]) @ weight[:, None].to(answer.device)
+            return lead + bias.to(answer.device), asked.mean(1)
 
         return wrapped(model, forward)
 
@@ -117,6 +133,7 @@ def _text_network() -> Network:
         np.ones((1, 197, 768), np.float32),
     ]
     options: dict[str, Any] = {"shapes": [[1, -1], [1, 1], [1, 197, 768]], "optimise": halve}
+    identity = [PINNED[BLIP], "with its state"]
     return load_network(
-        "blip-text", PINNED[BLIP], build, example, gpu_after=100, may_round=True, **options
+        "blip-text", identity, build, example, gpu_after=100, may_round=True, **options
     )

@@ -41,6 +41,8 @@ class Truth:
     """Of the answer as a whole."""
     f1: Callable[[Array], float]
     """Of matching these tracks. It is 1 for none, if nothing fits."""
+    is_made_up: bool = False
+    """Whether a program put the sentence to this video, and no labeller."""
 
 
 @dataclass(frozen=True)
@@ -81,12 +83,14 @@ class Labelled:
     def case(self, reviews: bool = True) -> Case:
         candidates, truth, tracks = self.candidates, self.truth, self.candidates.tracks
         return Case(
+            self.video,
             *candidates.features(),
             candidates.review if reviews else None,
             truth.right[tracks],
             truth.counts[tracks],
             truth.weight,
             partial(_f1_of_rows, truth.f1, tracks),
+            truth.is_made_up,
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from zlib import crc32
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,13 +11,14 @@ from scipy.special import expit
 from stages.common.boxes import Array
 from stages.judge.evidence import Features
 from stages.judge.network import Network, Networks, design
-from stages.judge.ruling import STEPS, Review, rule
+from stages.judge.ruling import PROBES, STEPS, Review, rule
 
 _SHAPES = {
     "verdict": (12, 20.0),
     "review": (8, 25.0),
     "anything": (8, 15.0),
     "phrase": (0, 10.0),
+    "frame": (0, 3.0),
     "status": (8, 25.0),
 }
 """Each network's units and the weight of its squared weights, set by cross-validation."""
@@ -24,6 +26,8 @@ _MEMBERS, _ITERATIONS = 12, 80
 """A network is the mean of some that start from different seeds. L-BFGS fits each."""
 _UNREVIEWED = 0.25
 """The weight of an answer without its review, which searches and other verifiers leave out."""
+_FOLDS = 3
+"""A probe fits its own videos too well, so the status is fitted with the other folds' probes."""
 _RIGHT = 0.5
 """The F1 from which an answer is right."""
 
@@ -32,6 +36,7 @@ _RIGHT = 0.5
 class Case:
     """What `rule` is given for one sentence, and what it should give."""
 
+    video: str
     features: Features
     sentence: Features
     review: Review | None
@@ -40,13 +45,24 @@ class Case:
     weight: float
     f1: Callable[[Array], float]
     """From whether each candidate matches."""
+    is_made_up: bool
 
 
 def fit_networks(cases: Sequence[Case]) -> Networks:
     networks: dict[str, Network] = {}
+    held_out = [dict[str, Network]() for _ in range(_FOLDS)]
+    folds = [crc32(case.video.encode()) % _FOLDS for case in cases]
     for step in STEPS:
-        if examples := [each for case in cases for each in _examples(networks, step, case)]:
-            networks[step] = fit_network(examples, *_SHAPES[step])
+        examples = [
+            (fold, each)
+            for fold, case in zip(folds, cases, strict=True)
+            for each in _examples(
+                networks | held_out[fold] if step == "status" else networks, step, case
+            )
+        ]
+        for fold, fitted in [(None, networks), *enumerate(held_out if step in PROBES else ())]:
+            if taught := [each for own, each in examples if own != fold]:
+                fitted[step] = fit_network(taught, *_SHAPES[step])
         if step == "verdict":
             cases = [_reviewed(networks, case) for case in cases]
     return networks
@@ -63,7 +79,9 @@ def _reviewed(networks: Networks, case: Case) -> Case:
 
 def _examples(networks: Networks, step: str, case: Case) -> Iterator[tuple[Features, Array, Array]]:
     """A network's inputs, targets and weights."""
-    is_whole = step in ("anything", "phrase", "status")
+    if step == "status" and case.is_made_up:  # They all fit nothing, and flatter an empty answer.
+        return
+    is_whole = step not in ("verdict", "review")
     for review in (case.review, None) if is_whole else (case.review if networks else None,):
         ruling = rule(networks, case.features, case.sentence, review)
         if step not in ruling.steps:

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from stages.models import blip
+from stages.models.encoders import unit
 from stages.models.hub import BLIP, load_pretrained, model_folder
 from stages.models.owl import CLIP_DEVIATION, CLIP_MEAN
 from stages.models.verifier import VisualQuestion
@@ -19,7 +20,7 @@ def as_jpeg(image):
     return jpeg.getvalue()
 
 
-def test_it_answers_as_transformers_does():
+def test_it_answers_as_transformers_does(tmp_path):
     import torch
     from transformers import AutoTokenizer, BlipForQuestionAnswering
 
@@ -46,3 +47,6 @@ def test_it_answers_as_transformers_does():
             words = model.text_decoder(start, encoder_hidden_states=question).logits[0, 0]
             yes, no = words[tokenizer.convert_tokens_to_ids(["yes", "no"])]
             assert abs(logit - float(yes - no)) < 0.3
+            said, state = blip.answer_with_state(text, jpegs[row], tmp_path)
+            assert said == pytest.approx(logit, abs=0.02)
+            assert state @ unit(question[0].mean(0).numpy()) == pytest.approx(1, abs=0.01)

@@ -56,6 +56,14 @@ def test_the_ruling_keeps_the_verdicts_order(odds):
     assert (np.diff(ruling.logits[np.argsort(verdicts)]) >= -1e-5).all()
 
 
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.floats(-4, -0.5), max_size=300))
+def test_a_long_video_does_not_bring_many_doubtful_matches(doubtful):
+    ruling = rule({}, {"own": np.array([1.0, *doubtful])}, ONE)
+    assert ruling.logits[0] > 0
+    assert (ruling.logits > 0).sum() <= 2
+
+
 def test_a_network_learns_what_no_line_can():
     random = np.random.default_rng(0)
     a, b = random.normal(3, 2, (2, 3000))

@@ -125,6 +125,6 @@ def test_a_second_opinion_is_kept_and_changes_no_answer(rmot, tmp_path, monkeypa
     ) as asked:
         first = Artifact.open(ask(described, sentences)).sidecar("logits")
     assert asked.call_count == 1
-    monkeypatch.delattr(blip.Blip, "log_odds")
+    monkeypatch.delattr(blip, "_answer")
     again = Artifact.open(ask(described, [*sentences, "a person"])).sidecar("logits")
     assert again[: len(first)] == first
