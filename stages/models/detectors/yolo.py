@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from schemas.errors import RmotError
 from schemas.hashing import hash_file
@@ -145,7 +146,7 @@ def _home() -> Path:
 @cache
 def _ultralytics() -> Any:
     """Import ultralytics so that it sends nothing, installs nothing and loads weights only."""
-    threads = os.environ.get("OMP_NUM_THREADS")
+    threads, open_image = os.environ.get("OMP_NUM_THREADS"), Image.open
     os.environ.update(YOLO_CONFIG_DIR=str(_home()), YOLO_OFFLINE="1", YOLO_VERBOSE="0")
     try:
         import ultralytics.nn.tasks
@@ -156,6 +157,7 @@ def _ultralytics() -> Any:
         ) from error
     if not threads:
         os.environ.pop("OMP_NUM_THREADS", None)  # Its import sets this to 1.
+    Image.open = open_image  # Its own needs a further package to say that a file is no picture.
     # Not by their environment variables, which come too late if the caller imported it first.
     ultralytics.nn.tasks.SAFE_LOAD = True
     ultralytics.utils.checks.AUTOINSTALL = False

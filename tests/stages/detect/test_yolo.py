@@ -5,11 +5,13 @@ import subprocess
 import sys
 from fractions import Fraction
 from importlib.util import find_spec
+from io import BytesIO
 from types import SimpleNamespace
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from PIL import Image, UnidentifiedImageError
 
 from schemas.errors import RmotError, UsageError
 from stages.models.detectors import choose_detector, yolo
@@ -129,3 +131,9 @@ main()
     command = [sys.executable, "-c", script, "detect", video, *options]
     assert subprocess.check_output(command, env=environment, cwd=home) == b""
     assert len(pq.read_table(tmp_path / "d.parquet")) and not list(home.iterdir())
+
+
+def test_a_file_that_is_no_picture_is_still_called_so():
+    yolo._ultralytics()
+    with pytest.raises(UnidentifiedImageError):
+        Image.open(BytesIO(b"text"))
