@@ -46,8 +46,12 @@ def _opening_end(words: list[Word], at: int) -> int:
 
 
 def _is_asked_for(words: list[Word], at: int) -> bool:
-    """Whether the rest is as in "flag the man who is waving", and not "flag the man is waving"."""
-    texts = [word.text for word in words]
-    copula = next((n for n in range(at, len(texts)) if texts[n] in ("is", "are")), 0)
-    is_clause = copula and not longest("words.relative", words, copula - 1)
-    return bool(longest("words.asked", words, at)) and not is_clause
+    """Whether the rest is as in "flag the man waving", and not "flag the man is waving"."""
+    if not longest("words.asked", words, at):
+        return False
+    copula = next((n for n in range(at, len(words)) if words[n].text in ("is", "are")), 0)
+    if copula and not longest("words.relative", words, copula - 1):
+        return False
+    doer, verb, *_ = *words[at + 1 : at + 3], Word(""), Word("")
+    acts = doer.kind and doer.kind.moves and verb.can_be("VBZ")  # "Flag a boy waves".
+    return not acts or bool(senses(f"{doer.text} {verb.text}"))

@@ -106,7 +106,7 @@ _REWRITES = [
     (r"\bwhat (?:looks like|(?:appears|seems) to be) (?=an? )", ""),
     (r"(?<=\w) (?:you|i|we) can see(?= \w)", " that is"),
     (r"\b(left|right)-(?:moving|bound) (\w+)", r"\2 moving \1"),
-    (rf"(^\W*|\bthe |\ban? )(\w+)[ -]({_GARMENT})(?:t?ed)? ({_WEARER})\b", r"\1\4 in \2 \3"),
+    (rf"(^|\bthe |\ban? )(?!top )(\w+)[ -]({_GARMENT})(?:t?ed)? ({_WEARER})\b", r"\1\4 in \2 \3"),
     (r"[,;] (?:his|her|their|its) (?=\w+ (?:is|are)\b)", " whose "),
     (r"^(?:among|(?:out )?of)(?: all)? the ([\w ]+), the (\w+)(?: one)?$", r"the \2 of the \1"),
     (r"^(how many (?:\w+(?: \w+)?|.* (?:are|were) there)) (?:in total|altogether)$", r"\1"),
