@@ -168,6 +168,6 @@ def without_noun(
     is_verb = cursor.word.can_be("VB", "VBZ", *["VBG"] * is_event)
     if needs_noun and is_content_word(cursor, cursor.at) and is_verb:
         return named(cursor.step().text), []  # The dictionary has "the shallows" only as a verb.
-    is_ranked = cursor.word.text == "of" and any(each.has(Rank, Count) for each in kept)
-    stands_for_one = is_ranked or (articles and (kept or articles[-1] in ("another", "other")))
+    picks_some = cursor.word.text == "of" and any(each.has(Rank, Count) for each in kept)
+    stands_for_one = picks_some or (articles and (kept or articles[-1] in ("another", "other")))
     return (NounPhrase() if stands_for_one else None), kept

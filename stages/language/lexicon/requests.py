@@ -39,10 +39,12 @@ def _opening_end(words: list[Word], at: int) -> int:
     """It is 0 if no request begins here."""
     opening, end = longest("openings", words, at) or ("", 0)
     if opening == "verb":
-        return end * _is_asked_for(words, end)
-    if opening == "clause":
-        return end * _NEW_CLAUSE.isdisjoint(word.text for word in words[end:])
-    return end * (not senses(" ".join(word.text for word in words[at : end + 1])))  # "Pull up bar".
+        asks = _is_asked_for(words, end)
+    elif opening == "clause":
+        asks = _NEW_CLAUSE.isdisjoint(word.text for word in words[end:])
+    else:
+        asks = not senses(" ".join(word.text for word in words[at : end + 1]))  # "Pull up bar".
+    return end if asks else 0
 
 
 def _is_asked_for(words: list[Word], at: int) -> bool:

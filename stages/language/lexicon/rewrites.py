@@ -15,6 +15,7 @@ _STRESSED = r"(?:under|underneath|before|up to|on top|at the|in the (?:middle|ce
 its "right", which the timeline reads as a limit of time."""
 _DONE = r"\w\w+ed|gone|left|come|got|sat|stood|held|worn|thrown|fallen|\w*taken|ridden|driven|eaten"
 _GARMENT, _WEARER = "shirt|jacket|coat|hat|dress", "(?:wo)?man|guy|lady|person|kid|child|boy|girl"
+_ANYONE = rf"{_WEARER}|people|\w+ers?"
 _GEAR = "helmet|hat|mask|vest|glove|shoe"
 _SETS_OFF = r"(?:move|reverse)[sd]?\b|(?:turn|pull|back|roll)(?:s|ed)? (?:left|right|out|up|back)\b"
 """What a parked car does only later."""
@@ -111,9 +112,9 @@ _REWRITES = [
     (r"^(?:among|(?:out )?of)(?: all)? the ([\w ]+), the (\w+)(?: one)?$", r"the \2 of the \1"),
     (r"^(how many (?:\w+(?: \w+)?|.* (?:are|were) there)) (?:in total|altogether)$", r"\1"),
     (r"^not (?:only|just) ([\w -]+?),? but(?: also)?\b", r"\1 and"),
-    (rf"\b(\w+)-(carrying|holding|wearing) ({_WEARER}|people|\w+ers?)\b", r"\3 \2 a \1"),
+    (rf"\b(\w+)-(carrying|holding|wearing) ({_ANYONE})\b", r"\3 \2 a \1"),
     (rf"\bmissing (?:an?|his|her|their)(?= (?:\w+ )?(?:{_GEAR})s?\b)", "without a"),
-    (rf"\bno[ -]({_GEAR}) ({_WEARER}|people|\w+ers?)\b", r"\2 without a \1"),
+    (rf"\bno[ -]({_GEAR}) ({_ANYONE})\b", r"\2 without a \1"),
     (r"\bwhose (\w+) (?:is|are) missing\b", r"without \1"),
     (r"\bwith nothing\b", "without something"),
     (r"(?<=\w) (?:(?:that|which|whom?) )?(?:nobody|no[ -]one)(?= \w)", " that not someone"),
