@@ -26,6 +26,7 @@ _COLOURED_GARMENTS = (
 )
 POSTURES = "running", "walking", "standing", "sitting", "lying down", "jumping", "falling"
 NUMBERS = tuple(map(str, range(1, 100)))
+_OTHER_WRITING = "lorem", "market", "blue", "service", "global", "united"
 _USUAL_GARMENT = {"head": "hat", "upper": "shirt", "lower": "trousers", "feet": "shoe"}
 
 
@@ -145,6 +146,7 @@ def standard_captions() -> Iterator[str]:
             *Bearer(name).colour_captions(),
         )
     yield from map(numbered, NUMBERS)
+    yield from (text for name in ("person", "vehicle", "object") for text in other_writing(name))
     for name in COCO:
         yield from Bearer(kinds()[name].caption).colour_captions()
     for name in _COLOURED_GARMENTS:
@@ -157,6 +159,14 @@ def postures(actor: str) -> list[str]:
 
 def numbered(number: str) -> str:
     return f"shirt with the number {number}"
+
+
+def written(actor: str, text: str) -> str:
+    return f"{actor} with the word {text} written on it"
+
+
+def other_writing(actor: str) -> list[str]:
+    return [written(actor, word) for word in _OTHER_WRITING]
 
 
 def gaits(actor: str) -> tuple[list[str], list[str]]:

@@ -30,7 +30,7 @@ _TOPICS = {
     "sort": ("sort", "sex"),
     "role": ("sort of person",),
     "colour": ("colour", "colour of clothes", "colour of part"),
-    "look": ("look", "wears", "has", "plain clothes", "number"),
+    "look": ("look", "wears", "has", "plain clothes", "number", "writing"),
     "action": ("action", "sequence"),
     "setting": ("setting", "unboxed landmark", "pictured"),
     "scenery": ("scenery",),

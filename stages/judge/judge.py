@@ -35,6 +35,7 @@ _BY_PICTURE = "on", "in", "under"
 """Relations that a crop of the subject shows, if the landmark is not boxed."""
 _GEOMETRIC = tree.Place, tree.Motion, tree.Size, tree.Count, tree.Relation
 _NUMBER = re.compile(r"(?:(?:with|wearing) )?(?:the )?(?:number )?(\d\d?)")
+_WRITING = re.compile(r"with the (?:words?|number) (.+)")
 _DOING = re.compile(r"(?!lying|laying|sitting|standing|hanging|leaning|resting|floating)\w+ing\b")
 """An action that takes an actor. Any thing may lie or hang somewhere."""
 _BRIGHTNESSES = "black", "white", "light", "dark"
@@ -168,6 +169,8 @@ class Judge:
                 return evidence.gated(np.where(leaves.looks.colourless, -SURE, np.inf))
             case tree.Look(words) | tree.Setting(words) if number := _NUMBER.fullmatch(words):
                 return self._seen(node, leaves.number(target, number[1], sign), target)
+            case tree.Setting(words) if writing := _WRITING.fullmatch(words):
+                return self._seen(node, leaves.writing(target, writing[1], sign), target)
             case tree.Look(words):
                 return self._seen(node, leaves.look(target, words, sign), target)
             case tree.Setting(words):

@@ -21,7 +21,7 @@ from stages.judge.evidence import (
     chosen,
     shipped_weights,
 )
-from stages.judge.looks import Looks, against, margins, standing
+from stages.judge.looks import Looks, against, caption_logits, margins, standing
 from stages.judge.motions import MOTIONS
 from stages.judge.network import shipped_networks
 from stages.judge.nouns import (
@@ -48,7 +48,7 @@ _PLAIN_CLOTHES = {"clothing", "top", "shirt", "t-shirt", "trousers", "outfit"}
 _FRAMES = 2
 """Scenery is looked for in the whole frames of this many tracks, those whose crops show it best."""
 
-Case = Callable[[Array, str], tuple[str, Features, Question]]
+Case = Callable[[Array, str], tuple[str, Features, Question | None]]
 """From some tracks and the word for them, to their leaf, its features and its question."""
 
 
@@ -141,6 +141,19 @@ class Leaves:
             found["standing"] = standing(found["lead"])
             question = Question("has", f"does the {actor} have the number {number}?")
             return "number", self.looks.trusted(tracks, found), question
+
+        return self._by_noun(target, captions.actor, case, sign)
+
+    def writing(self, target: Target, text: str, sign: int) -> Evidence:
+        """Words on a shirt or a vehicle, against other words, in the view that shows them best."""
+
+        def case(tracks: Array, actor: str) -> tuple[str, Features, None]:
+            views, embeddings = self.looks.every_view(tracks, np.empty(0, int))
+            texts = captions.written(actor, text), *captions.other_writing(actor)
+            each = caption_logits(self.looks.space, embeddings, texts)
+            lead = each[:, 0] - each[:, 1:].mean(1)
+            best = [lead[own].max() for own in groups(self.looks.owners[views]).values()]
+            return "writing", {"lead": np.array(best)}, None
 
         return self._by_noun(target, captions.actor, case, sign)
 

@@ -109,9 +109,17 @@ def _weighed(candidates: Candidates, is_settled: bool) -> tuple[Array, bool, Arr
     ruling = rule(leaves.networks, *candidates.features(), candidates.review if reviews else None)
     verified = ruling.steps["review"][0] if "review" in ruling.steps else nobody
     if not is_settled:
-        return _one_rank(candidates, ruling.logits), bool(ruling.sureness >= SURE_ODDS), verified
+        logits = _one_rank(candidates, ruling.logits)
+        is_sure = ruling.sureness >= SURE_ODDS and not _rests_on_unseen_writing(candidates, logits)
+        return logits, bool(is_sure), verified
     logits = np.maximum(ruling.logits, odds)
     return logits, bool((np.abs(logits) > _CLOSE).all()), verified
+
+
+def _rests_on_unseen_writing(candidates: Candidates, logits: Array) -> bool:
+    """Words may be too small to read, or on a side that no picture shows."""
+    signs = {term.sign for term in candidates.evidence.terms if term.leaf == "writing"}
+    return (-1 if (logits > 0).any() else 1) in signs
 
 
 def _one_rank(candidates: Candidates, logits: Array) -> Array:

@@ -24,6 +24,7 @@ from stages.language.lexicon.unknown_words import (
     with_unjudged,
 )
 from stages.language.lexicon.words import Word
+from stages.language.lexicon.writing import without_writing
 from stages.language.spelling import spell
 from stages.language.timeline import timeline_subjects
 from stages.language.timeline.tagging import Place
@@ -60,6 +61,7 @@ def revision() -> str:
 
 def _read(sentence: str, places: list[Place]) -> Query:
     zone_words = {word for place in places for word in place.words}
+    sentence, writing = without_writing(sentence)
     names = capitalised_names(sentence) - zone_words
     typed = tokens(sentence)
     whole = named(" ".join(sentence.lower().split()))
@@ -71,7 +73,7 @@ def _read(sentence: str, places: list[Place]) -> Query:
     ):
         return Query(sentence, (whole.subject(),))  # A label that rmot gives, such as "lime".
     typos: dict[str, str] = {}
-    if (words := in_english(typed, zone_words)) is None or set(typed) <= names:
+    if (words := in_english(typed, zone_words | {*writing})) is None or set(typed) <= names:
         runs = (typed[at : at + size] for size in (2, 3) for at in range(len(typed) - 1))
         kinds_words = {word for run in runs if kinds.senses(" ".join(run)) for word in run}
         kept = zone_words | names | brands(sentence) | kinds_words
@@ -80,6 +82,7 @@ def _read(sentence: str, places: list[Place]) -> Query:
         words = [
             Word(w) if w in kept - names else checked_word(typos.get(w, w), names) for w in typed
         ]
+    words = [writing.get(word.text, word) for word in words]
     words = paraphrased(without_request(words, zone_words), zone_words)
     words = with_unjudged(words, zone_words)
     if not zone_words & {*typed} and begins_with_a_verb(Cursor(words)):

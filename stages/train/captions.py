@@ -1,4 +1,4 @@
-"""Embed the captions that ship with rmot: `python -m stages.train.captions`, about ten minutes.
+"""Embed the captions that ship with rmot: `python -m stages.train.captions`.
 
 Run it after editing the taxonomy or the judge's rivals. Until then, each user embeds what is new.
 """
@@ -14,7 +14,7 @@ from stages.models.vocabulary import photo_of
 def main() -> None:
     texts = list(dict.fromkeys(photo_of(caption).lower() for caption in standard_captions()))
     about = {"model": DEFAULT_EMBEDDER, "captions": "\n".join(texts)}
-    embeddings = to_bytes(embedding_space().compute_captions(texts))
+    embeddings = to_bytes(embedding_space().embed_captions(texts))
     save_file({"embeddings": embeddings}, SHIPPED_CAPTIONS, about)
 
 

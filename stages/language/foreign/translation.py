@@ -3,6 +3,7 @@
 from itertools import groupby
 from typing import Any
 
+from stages.kinds import senses
 from stages.language.foreign.alignment import aligned
 from stages.language.foreign.glossary import OF, Gloss, glossaries, glossed
 from stages.language.lexicon.dictionary import entry
@@ -28,7 +29,7 @@ def in_english(typed: list[str], names: set[str]) -> list[Word] | None:
     glosses, order = min(options, key=lambda option: _unknown_letters(option[0]))
     known = letters - _unknown_letters(glosses)
     if known <= english or (known < _MAYBE_GLOSSED * letters and order != "noun last"):
-        if english > _MAYBE_ENGLISH * letters or _is_mistyped(own):
+        if english > _MAYBE_ENGLISH * letters or _is_english_anyway(own):
             return None
         glosses = [Gloss(word, "unknown" if word in own else "name") for word in typed]
         order = "noun first"
@@ -56,11 +57,14 @@ def _englishness(word: str) -> float:
     return 0.8 if found and found.lemmas else 0.4 * is_word(word)
 
 
-def _is_mistyped(words: list[str]) -> bool:
-    """Whether the words are English after all: mostly typos, or one rare noun."""
+def _is_english_anyway(words: list[str]) -> bool:
+    """Whether they are mostly typos, one rare noun, a kind's name, or a brand before a kind."""
     if not all(word.isascii() for word in words):
         return False
-    return len(words) == 1 or 2 * sum(in_vocabulary(corrected(word)) for word in words) > len(words)
+    is_branded = len(words[0]) > 2 and senses(" ".join(words[1:]))
+    if len(words) == 1 or is_branded or senses(" ".join(words)):
+        return True
+    return 2 * sum(in_vocabulary(corrected(word)) for word in words) > len(words)
 
 
 def _unknown_letters(glosses: list[Gloss]) -> int:

@@ -17,6 +17,7 @@ from stages.language.grammar.nominals import POSSESSIVES, named, same_kind
 from stages.language.grammar.noun_phrases import noun_phrase, peek
 from stages.language.grammar.phrases import Host, Phrase
 from stages.language.lexicon.words import Word
+from stages.language.lexicon.writing import WRITTEN
 from stages.language.tree import Action, Condition, Look, Motion, Rank, Relation, Setting
 
 _COMPARED = ("Motion: same way", "Motion: other way")
@@ -65,7 +66,7 @@ def is_about(cursor: Cursor, host: Host, parent: Host) -> bool:
     """Whether the next phrase is about another object, and not about that object's parent."""
     word, at, mover = cursor.word, cursor.at, is_mover(host.kind)
     person, parent_person = is_a(host.kind, "person"), is_a(parent.kind, "person")
-    if is_numbering(cursor):
+    if is_numbering(cursor) or _is_writing(cursor):
         return True
     if host.link == "clause":
         return not cursor.has("joints", "quantities")
@@ -83,7 +84,8 @@ def is_about(cursor: Cursor, host: Host, parent: Host) -> bool:
     if word.text == "of":
         return host.link != "object"
     if close:
-        follows = word.text == "who" or (word.can_be("VBG") and host.link == "with")
+        is_borne = host.link == "on" and parent.phrase.role == "garment"  # "The hat on the man".
+        follows = word.text == "who" or (word.can_be("VBG") and (host.link == "with" or is_borne))
         only_person = word.text == "who" and person and not parent_person
         return only_person or (follows and mover and not is_mover(parent.kind))
     meaning = cursor.meaning("phrases")
@@ -95,6 +97,10 @@ def is_about(cursor: Cursor, host: Host, parent: Host) -> bool:
         return person if word.text == "who" else mover or not is_mover(parent.kind)
     participle = word.can_be("VBG") or word.text == "parked"
     return mover and participle and is_content_word(cursor, cursor.at)
+
+
+def _is_writing(cursor: Cursor) -> bool:
+    return cursor[cursor.end("words.relative") or cursor.at].reason == WRITTEN
 
 
 def _is_about_clothing(cursor: Cursor) -> bool:

@@ -24,6 +24,7 @@ _NEVER_OF_THE_VERB = (
     "underneath", "alongside", "during", "than", "as",
 )  # fmt: skip
 _AIMS = ("Motion: leftward", "Motion: rightward", "Motion: towards", "Motion: away")
+_ONES = "one", "ones"
 SLOPES = ("uphill", "downhill", "upstairs", "downstairs", "upstream", "downstream")
 
 
@@ -117,6 +118,9 @@ def _object(cursor: Cursor, host: Host) -> Subject | None:
         cursor.take("words.us")
         return None
     phrase = noun_phrase(cursor)
+    is_another = phrase and not phrase.noun and phrase.article == "the"
+    if phrase and is_another and is_mover(host.kind) and cursor[cursor.at - 1].text in _ONES:
+        return host.other(cursor, phrase.like(host.phrase), "near")  # "The one who is sitting".
     trackable = phrase and phrase.role in ("thing", "garment") and phrase.noun != "thing"
     if not phrase or not trackable or cursor.word.text == "of":
         cursor.at = start

@@ -7,6 +7,7 @@ from stages.kinds import senses
 from stages.language.grammar.cursor import Cursor
 from stages.language.lexicon.dictionary import entry
 from stages.language.lexicon.words import Word
+from stages.language.lexicon.writing import WRITTEN
 from stages.language.tree import Action, Look, Setting, Subject, Unjudged
 
 NOT_EXACT = "A picture does not show time, order or negation. Say it another way."
@@ -17,6 +18,8 @@ _COMMON = 20_000
 
 def guarded(node: Any) -> Any:
     """A node of a reading, or what stands in its place."""
+    if isinstance(node, Unjudged) and node.reason == WRITTEN:
+        return Setting(node.words)
     if isinstance(node, Look | Action | Setting) and _has_exact_word(node.words):
         return Unjudged(node.words, NOT_EXACT)
     if isinstance(node, Subject) and _is_scrap(node.noun):

@@ -119,7 +119,9 @@ def _is_beside_negation(verb: Phrase, phrase: Phrase) -> bool:
 
 def _with_operators(phrase: Phrase) -> list[Condition]:
     conditions = simplified(phrase.conditions)
-    if conditions and phrase.is_negated:
+    if phrase.is_negated and phrase.caption == "standing" and conditions == [Motion("still")]:
+        conditions = [Not(tree.Action("standing"))]  # Whoever sits is still too.
+    elif conditions and phrase.is_negated:
         conditions = [Not(each) for each in alternatives(all_of(conditions))]
     elif not conditions and "throughout" in phrase.operators:
         return [tree.Then((tree.During(0, 0, "share"), tree.During(1, 1, "share")))]

@@ -15,7 +15,7 @@ from stages.language.grammar.cursor import (
 )
 from stages.language.grammar.directions import directions
 from stages.language.grammar.having import having, is_particle
-from stages.language.grammar.logic import alternatives
+from stages.language.grammar.logic import alternatives, any_of
 from stages.language.grammar.nominals import POSSESSIVES, NounPhrase
 from stages.language.grammar.noun_phrases import peek
 from stages.language.grammar.phrases import Host, Phrase
@@ -76,6 +76,9 @@ def verb_phrase(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
     moving: list[Condition] = [Motion(_PACES[word_class])] if word_class in _PACES else []
     going = directions(cursor, host) if word_class in _MOVING[:-1] and not acts_on else []
     completed = takes_preposition(cursor, word_class, False) or cursor.word.text in SLOPES
+    goes_down = "go~" in word.keys and cursor.since(start + 1) == "down"
+    if goes_down and is_a(host.kind, "person") and host.phrase.number != "many":
+        return Phrase([any_of([*going, Action("falling")])], is_verb=True)
     if word_class == "travel" and not acts_on and (going or not completed):
         return Phrase([*moving, *going], shown, is_verb=True)
     # "Who jumped" is jumping, but "who is covered in snow" is not covering.
