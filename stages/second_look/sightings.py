@@ -45,7 +45,8 @@ class Sighting:
 
     def describe(self, base: Description) -> Description:
         embedder = base.space.ref.name
-        return describe_boxes(base.source, base.facts, [self.boxes].copy, base.folder, embedder)
+        own = describe_boxes(base.source, base.facts, [self.boxes].copy, base.folder, embedder)
+        return replace(own, view_parts=[*own.view_parts()].copy)  # They are slow to make again.
 
 
 @dataclass(frozen=True)
