@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -35,6 +36,7 @@ _NEAR_MISS_WEIGHT = 0.5
 """A third of the sentences were written to fit nothing, and narrowly. Users ask for fewer such."""
 _ABSENT, _ABSENT_WEIGHT = 2, 1.0
 """How many sentences of `absent.txt` each clip is asked, and the weight of each."""
+_EVENTS = 5
 _DETAILS = (tree.Relation, tree.Place, tree.Motion, tree.Rank, tree.Count, tree.Not, tree.Then)
 _SETTINGS = {
     "on a beach": "beach|sand|sea|surf|shore",
@@ -86,6 +88,7 @@ def everyday(
     harder += _with_false_sequels(labels_file.stem, sentences, queries)
     harder += _in_false_settings(labels_file.stem, labels, queries)
     harder += _from_elsewhere(labels_file.stem, labels) if absent and "person" in tracked else ()
+    harder += _plain_events(labels_file.stem, labels, tracked) if absent else ()
     sentences += [{"yes": [], "weight": _DETAILED_WEIGHT}] * len(harder)
     inquiry, boxes = inquire(tracks, [*queries, *harder], may_look)
     seen, ids = [], inquiry.leaves.scene.description.track_ids
@@ -185,6 +188,22 @@ def _from_elsewhere(name: str, labels: dict) -> list[Query]:
     roles = [text for text, hints in _ROLES.items() if not re.search(hints, words)]
     actions = [query for query, hints in _true_actions() if not re.search(hints, words)]
     return [*read(random.sample(roles, min(len(roles), 1))), *random.sample(actions, 2)]
+
+
+def _plain_events(name: str, labels: dict, tracked: set[str]) -> list[Query]:
+    """Some of `events.toml` that the labels give no hint of.
+
+    Labellers name so plain an event only where it happens, and one picture hardly shows it.
+    """
+    words = f"{name} {labels.get('scene')} {[s['text'] for s in labels['sentences'] if s['yes']]}"
+    tables = tomllib.loads(Path(__file__).with_name("events.toml").read_text("utf-8"))
+    texts = [
+        text
+        for label in sorted(tables.keys() & tracked)
+        for text, hints in tables[label].items()
+        if not re.search(rf"\b(?:{hints})|(?:{hints})\b", words.lower())
+    ]
+    return read(Random(name).sample(texts, min(len(texts), _EVENTS)))
 
 
 @cache

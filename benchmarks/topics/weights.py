@@ -48,9 +48,7 @@ def judge(bench: Bench) -> None:
     streets = {video: permatrack(bench, video) for video in named}
     if not bench.dry_run:
         dataset = open_dataset(truth)
-        training = [examples.everyday(labels, tracks) for labels, tracks in clips.items()]
-        # A second look is slow, so only every third of these clips gets one.
-        training += [examples.everyday(*each, n % 3 == 0) for n, each in enumerate(field.items())]
+        training = [examples.everyday(*each) for each in (clips | field).items()]
         training += [examples.kitti(dataset.sequence(v), tracks) for v, tracks in streets.items()]
         weights, networks = fit(training)
         WEIGHTS.write_text(json.dumps(weights, indent=1) + "\n", "utf-8")

@@ -111,7 +111,10 @@ class Cache:
         if _checked.get(self._path) != _state(self._path):
             with locked(self._path.with_name("repair.lock"), None):
                 _make_sound(self._path)
-        return held.enter_context(closing(_connect(self._path)))
+        database = held.enter_context(closing(_connect(self._path)))
+        # What a power cut damages is found and made again, so no write need wait for the disk.
+        database.execute("PRAGMA synchronous = OFF")
+        return database
 
     def _open_read_only(self) -> sqlite3.Connection:
         """What is new goes to a temporary database, and the file gives the rest."""

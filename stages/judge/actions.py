@@ -47,6 +47,7 @@ def action(
         odds = _smooth(_rise(odds) if is_change(words) else odds)
         profile[windows] = _timing(odds + hints[windows], brief)
     seen = looks.trusted(tracks, found | {"standing": standing(found["odds"])})
+    seen["brief"] = np.full(len(tracks), brief)
     seen["views"] = np.log(np.bincount(looks.owners[views])[tracks]) - 1
     return seen | (
         {} if actor in ("vehicle", "object") else _bearing(scene, tracks, shares)

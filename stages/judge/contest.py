@@ -129,6 +129,8 @@ def _parts(leaves: Leaves, evidence: Evidence, windows: Array, own: Array) -> Fe
         topic = next(name for name, members in _TOPICS.items() if term.leaf in members)
         each.append(logits)
         features[topic] = features.get(topic, 0) + np.nan_to_num(log_sigmoid(logits.clip(-6)))
+        if "brief" in term.features and term.sign > 0:
+            features["brief action"] = known * term.features["brief"][0]
         features[f"asked {topic}"] = np.maximum(features.get(f"asked {topic}", 0), known)
     for topic in _TOPICS.keys() & features.keys():
         features[f"{topic} behind"] = _behind(features[topic], own)

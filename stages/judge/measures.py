@@ -19,7 +19,7 @@ _MOTION_LEAVES = {
     "speed": ("fast", "slow", "faster", "slower", "slowing", "speeding up", "stopping", "starting"),
     "turn": ("turning", "turning left", "turning right", "turning back", "reversing"),
     "visibility": ("entering", "leaving", "hidden", "returning", "passed"),
-    "sway": ("up and down", "back and forth"),
+    "sway": ("up and down", "back and forth", "rising", "sinking"),
     "depth": ("towards", "away"),
 }
 """Any other motion is a "direction"."""

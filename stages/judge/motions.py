@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stages.common.boxes import Array, sizes
+from stages.common.boxes import Array, centres, sizes
 from stages.judge.evidence import SURE
 from stages.judge.places import edges
 from stages.judge.scene import Scene
@@ -24,6 +24,10 @@ _REVERSING = 4.0
 """Metres a second. Few vehicles reverse faster."""
 _SWAY = 0.6
 """Heights a second, of motion that cancels out, from which a thing sways."""
+_RISE = 0.12
+"""The share of its full height by which a body grows in getting up."""
+_LANE_CELLS = 16
+"""On each side of the picture. Vehicles in one cell are taken to share a lane."""
 _ARRIVAL = 1.5
 """Seconds after it comes into view, or before it goes, in which a thing enters or leaves."""
 _TINY_PIXELS = 24
@@ -133,6 +137,25 @@ def _with_the_flow(scene: Scene, sign: int) -> Array:
     )
 
 
+def _against_the_flow(scene: Scene) -> Array:
+    """A road has two ways, so a vehicle is set against those in its own lane, if any are."""
+    logits, own = _with_the_flow(scene, -1), course(scene) * scene.vehicles
+    if not (len(scene) and scene.is_fixed):
+        return logits
+
+    def sums(*keys: Array) -> Array:
+        places = np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1]
+        return (np.bincount(places, own.real) + 1j * np.bincount(places, own.imag))[places]
+
+    cells = (_LANE_CELLS * scene.across).astype(int), (_LANE_CELLS * scene.down).astype(int)
+    products = own * (sums(*cells) - sums(*cells, scene.owners)).conj()
+    weights = np.abs(products).clip(max=1)
+    in_lane = 6 * (-scene.mean(np.cos(np.angle(products)), weights)[scene.owners] - 0.5)
+    is_known = scene.total(weights)[scene.owners] > 0.5
+    own_logits = np.where(is_known, _while_moving(scene, in_lane), np.minimum(logits, 0.1))
+    return np.where(scene.vehicles, own_logits, logits)
+
+
 def _stopping(scene: Scene) -> Array:
     """Still, and clearly moving some time before."""
     return np.minimum(-moving(scene), scene.best_so_far(moving(scene)) - 2)
@@ -146,6 +169,20 @@ def _starting(scene: Scene) -> Array:
 def _swaying(scene: Scene, axis: int) -> Array:
     sway = _summed(scene, scene.motion.sway[:, axis] / scene.heights, 3)
     return 3 * np.log(sway / _SWAY + 1e-3)
+
+
+def _rising(scene: Scene, sign: int) -> Array:
+    """Its top goes up (1) or down (-1) where it stands. A box also grows as it comes into view."""
+    (top, foot), middle = scene.boxes[:, 1::2].T, centres(scene.boxes)[:, 0]
+    is_whole = _arriving(scene, int(sign < 0)) < 0
+
+    def change(reach: int) -> Array:
+        low, high = scene.shifted(-sign * reach), scene.shifted(sign * reach)
+        travel = np.abs(foot[low] - foot[high]) + np.abs(middle[low] - middle[high]) / 3
+        lift = (top[low] - top[high] - travel) / (foot - top)[high].clip(1)
+        return lift * is_whole[low] - 0.01 * reach
+
+    return 25 * (np.max([change(reach) for reach in range(1, 5)], 0) - _RISE)
 
 
 def _arriving(scene: Scene, end: int) -> Array:
@@ -213,7 +250,7 @@ MOTIONS: dict[How, Callable[[Scene], Array]] = {
     "towards": lambda scene: _onward(scene, -1),
     "away": lambda scene: _onward(scene, 1),
     "with the flow": lambda scene: _with_the_flow(scene, 1),
-    "against the flow": lambda scene: _with_the_flow(scene, -1),
+    "against the flow": _against_the_flow,
     "turning": lambda scene: np.maximum(_turning(scene, -1), _turning(scene, 1)),
     "turning left": lambda scene: _turning(scene, -1),
     "turning right": lambda scene: _turning(scene, 1),
@@ -225,6 +262,8 @@ MOTIONS: dict[How, Callable[[Scene], Array]] = {
     "starting": _starting,
     "up and down": lambda scene: _swaying(scene, 1),
     "back and forth": lambda scene: np.maximum(_swaying(scene, 0), _turning_back(scene)),
+    "rising": lambda scene: _rising(scene, 1),
+    "sinking": lambda scene: _rising(scene, -1),
     "entering": lambda scene: _arriving(scene, 0),
     "leaving": lambda scene: _arriving(scene, 1),
     "hidden": _hidden,

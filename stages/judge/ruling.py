@@ -28,7 +28,7 @@ _LEAST = -0.3
 """The log-odds below which only one track may match. A long video has many such."""
 _TIE = 0.3
 """Logits. If anything fits, so do the tracks that are this near to the best."""
-SURE_ODDS = 1.1
+SURE_ODDS = 1.0
 """The log-odds of being right from which an answer is sure."""
 
 Review = Callable[[Array], tuple[Array, Features]]

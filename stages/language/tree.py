@@ -27,6 +27,7 @@ How: TypeAlias = Literal[
     "same way", "other way", "with the flow", "against the flow",
     "turning", "turning left", "turning right", "turning back", "reversing",
     "slowing", "speeding up", "stopping", "starting", "up and down", "back and forth",
+    "rising", "sinking",
     "entering", "leaving", "hidden", "returning", "passed",
     "loitering", "unattended", "left behind",
 ]  # fmt: skip

@@ -1,6 +1,7 @@
 """Putting some sentences to one video: a second look where a noun needs one, then the judge."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -32,7 +33,8 @@ _NEEDS_A_LOOK = "it has no track, and needs a second look at the footage: ask wi
 _LARGE = 1.0
 """Metres. The detector seldom misses a thing of its own classes that is this tall, or an animal."""
 _LONG = 15.0
-"""Seconds. A shorter clip with no site cuts most stops short, so its motions are weighed."""
+"""Seconds. A shorter clip with no site cuts most stops short, so its motions are weighed.
+Nor does it show for sure that anyone loiters."""
 
 
 class Judged(NamedTuple):
@@ -89,6 +91,10 @@ class Inquiry:
             self._meant(query), lambda n: self._site.settled(n) if isinstance(n, tree.During) else n
         )
 
+    @property
+    def _is_short(self) -> bool:
+        return bool(np.ptp(self.leaves.scene.extent) < _LONG)
+
     def _is_exact(self, query: Query) -> bool:
         """Whether boxes are to be trusted over pictures, as they can be before a fixed camera."""
         scene, nodes = self.leaves.scene, list(walk(query))
@@ -104,7 +110,7 @@ class Inquiry:
             or getattr(node, "how", None) in ("stopping", "starting")
             for node in nodes
         )
-        return is_timed and bool(self._site.site.geometry or np.ptp(scene.extent) >= _LONG)
+        return is_timed and bool(self._site.site.geometry or not self._is_short)
 
     def judge(self, query: Query) -> tuple[list[Judged], list[str]]:
         """The verdict on each of a sentence's subjects, and the parts that could not be judged."""
@@ -117,6 +123,8 @@ class Inquiry:
             is_settled = exact and not any(part.terms for _, part in parts[1:])
             words = query.sentence if len(query.subjects) == 1 else subject.caption
             verdict = decide(self.leaves, subject, evidence, is_settled, words)
+            if tree.Motion("loitering") in walk(subject) and self._is_short:
+                verdict = replace(verdict, is_sure=False)
             judged.append(Judged(subject, parts, verdict))
         nouns = (node.noun for node in walk(query) if isinstance(node, Subject))
         skipped = [

@@ -40,7 +40,7 @@ LOOKS, SCENE = (
     ("lifetimes", "solidity", "salience"),
 )
 """The properties of `Looks` and of `Scene` that are kept."""
-_VERSION = 3
+_VERSION = 4
 """Raise it when a column changes."""
 
 

@@ -7,6 +7,7 @@ from stages.language.grammar.complements import SLOPES, complements, is_object, 
 from stages.language.grammar.cursor import (
     POSSIBLE_VERB,
     Cursor,
+    conditions_for,
     is_a,
     is_adjective_verb,
     is_content_word,
@@ -54,6 +55,8 @@ def verb_phrase(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
         return Phrase([])
     if not _is_verb(cursor, lead):
         return None
+    is_shift = cursor.has("shifts") and not cursor.has("words.article", at=cursor.end("shifts"))
+    shift = conditions_for(cursor.meaning("shifts")) if is_shift else []
     cursor.at = cursor.end("verbs") if word_class == "travel" else start + 1
     acts_on = is_object(cursor, cursor.at) and not cursor.has("ways")
     alive = host.kind is None or is_a(host.kind, "person", "animal") or host.kind.name == "thing"
@@ -65,6 +68,10 @@ def verb_phrase(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
         return Phrase(
             [Motion("still"), Action(words), *cursor.unjudged(start)], words, is_verb=True
         )
+    # Datasets say "cars parking", and "a car that is parking", of parked ones.
+    is_parking = word.text == "parking" and lead != "is" and host.phrase.article in ("a", "an")
+    if (is_parking or word.text == "parks") and not acts_on:
+        return Phrase([Motion("stopping")], is_verb=True)
     waits = cursor.word.text == "for" and not cursor.has("quantities", "words.idle")
     rests = not alive and word.participle in _RESTING and not (acts_on or cursor.has("words.own"))
     if rests or (
@@ -99,7 +106,7 @@ def verb_phrase(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
         going = [each for each in going if each != Motion("moving")]
         if cursor.since(start + 1) in ("off", "in", "out"):  # "Jumps off" says no direction.
             going, words = [], f"{word.participle} {cursor.since(start + 1)}"
-    return Phrase([*moving, Action(words, target), *going, *unjudged], words, is_verb=True)
+    return Phrase([*moving, Action(words, target), *shift, *going, *unjudged], words, is_verb=True)
 
 
 def _moves_only_its_object(verb: Word, phrase: NounPhrase | None) -> bool:

@@ -79,8 +79,6 @@ def _reviewed(networks: Networks, case: Case) -> Case:
 
 def _examples(networks: Networks, step: str, case: Case) -> Iterator[tuple[Features, Array, Array]]:
     """A network's inputs, targets and weights."""
-    if step == "status" and case.is_made_up:  # They all fit nothing, and flatter an empty answer.
-        return
     is_whole = step not in ("verdict", "review")
     for review in (case.review, None) if is_whole else (case.review if networks else None,):
         ruling = rule(networks, case.features, case.sentence, review)
@@ -92,6 +90,8 @@ def _examples(networks: Networks, step: str, case: Case) -> Iterator[tuple[Featu
             return
         weight = case.weight * (_UNREVIEWED if case.review and not review else 1)
         if step == "status":
+            if case.is_made_up and not (ruling.logits > 0).any():
+                weight = 0  # They all fit nothing, and would flatter an empty answer.
             target = case.f1(ruling.logits > 0) >= _RIGHT
         else:
             # A match is worth the F1 that it would earn, and so a wrong one is worth nothing.

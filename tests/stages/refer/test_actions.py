@@ -11,7 +11,7 @@ from stages.judge.motions import MOTIONS, backwards
 from stages.judge.scene import Scene
 from stages.language import read
 from stages.refer.inputs import open_input
-from tests.stages.refer.scenes import T, scene
+from tests.stages.refer.scenes import T, answers, scene
 
 
 def test_boxes_hint_at_when_an_action_is(tmp_path):
@@ -79,3 +79,30 @@ def test_one_track_may_leave_the_picture_and_come_back(tmp_path):
         holds = MOTIONS[how](boxes) > 0
         assert set(boxes.owners[holds]) == {0}
         assert start <= boxes.times[0][holds].min() <= boxes.times[0][holds].max() <= start + 2
+
+
+def test_boxes_tell_getting_up_from_sitting_down_and_from_walking(tmp_path):
+    up, depths = (T.clip(3, 4) - 3), 8 - 0.6 * T
+    people = [
+        ("person", 200, 440 - 20 * up, 50, 120 + 40 * up),
+        ("person", 400, 420 + 20 * up, 50, 160 - 40 * up),
+        ("person", 600, 200 + 300 / depths, 300 / depths, 1000 / depths),
+        ("person", 800, 420, 50, 160),
+    ]
+    tracks = scene(tmp_path / "t.parquet", people)
+    boxes = Scene(open_input(tracks, tmp_path / "s.parquet").description())
+    for track, how in enumerate(["rising", "sinking"]):
+        holds = MOTIONS[how](boxes) > 0
+        assert set(boxes.owners[holds]) == {track}
+        assert 1.5 <= boxes.times[0][holds].min() <= 3.2 < boxes.times[1][holds].max() <= 5.5
+
+
+def test_the_other_side_of_the_road_is_not_the_wrong_way(tmp_path):
+    def car(lane, way, start):
+        x = 500 + way * (250 * (T - start) - 420)
+        return "car", np.where(np.abs(x - 500) < 430, x, np.nan), lane, 90, 45
+
+    cars = [car(150, 1, start) for start in (-1, 0, 1, 2, 3, 4)]
+    cars += [car(450, -1, 0), car(450, -1, 2), car(150, -1, 4.5)]
+    sentence = "a car going the wrong way"
+    assert answers(scene(tmp_path / "t.parquet", cars), [sentence]) == {sentence: [9]}

@@ -119,3 +119,11 @@ def test_a_stored_url_is_asked_again_only_if_it_is_given_again():
     answers = [Answer("a van", [], options={"verifier": url})]
     assert asking_of(answers).verifier is None
     assert asking_of(answers, ReferSettings(("a bus",), verifier=url)).verifier == url
+
+
+@pytest.mark.parametrize(("seconds", "status"), [(8, "unsure"), (40, "sure")])
+def test_a_few_seconds_do_not_surely_show_loitering(tmp_path, seconds, status):
+    times = np.arange(10 * seconds) / 10
+    tracks = scene(tmp_path / "t.parquet", [("person", 300, 300, 40, 120)], times)
+    assert answers(tracks, ["someone loitering"]) == {"someone loitering": [1]}
+    assert readings(tmp_path / "scores.parquet")["someone loitering"]["status"] == status
