@@ -40,7 +40,9 @@ LOOKS, SCENE = (
     ("lifetimes", "solidity", "salience"),
 )
 """The properties of `Looks` and of `Scene` that are kept."""
-_VERSION = 4
+_GREY = "colourless"
+"""The property of `Looks` that is kept for each window."""
+_VERSION = 5
 """Raise it when a column changes."""
 
 
@@ -84,8 +86,10 @@ class Index:
         """The judge's appearance features, from the index. Views are read only if asked for."""
         tracks = self.tracks.select(["track_id", "label", "from", "to"])
         tracks = tracks.set_column(1, "label", tracks["label"].cast(pa.string()))
-        description = Description.read(described, self.folder, (tracks, self._part("windows")))
-        return kind(description, **{name: self[name] for name in LOOKS})
+        windows = self._part("windows")
+        known = {name: self[name] for name in LOOKS} | {_GREY: windows[_GREY].to_numpy()}
+        tables = tracks, windows.drop_columns(_GREY)
+        return kind(Description.read(described, self.folder, tables), **known)
 
     @cached_property
     def _source(self) -> int:
@@ -151,6 +155,10 @@ def _tracks(looks: Looks) -> pa.Table:
     return table.replace_schema_metadata(embedder and vars(embedder))
 
 
+def _windows(looks: Looks) -> pa.Table:
+    return looks.description.window_table.append_column(_GREY, pa.array(looks.colourless))
+
+
 def _column(values: Array) -> pa.Array:
     column = pa.array(values.ravel())
     for size in values.shape[:0:-1]:
@@ -160,5 +168,5 @@ def _column(values: Array) -> pa.Array:
 
 _PARTS: dict[str, Callable[[Looks], pa.Table]] = {
     "tracks": _tracks,
-    "windows": lambda looks: looks.description.window_table,
+    "windows": _windows,
 }
