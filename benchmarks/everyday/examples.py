@@ -37,6 +37,8 @@ _NEAR_MISS_WEIGHT = 0.5
 _ABSENT, _ABSENT_WEIGHT = 2, 1.0
 """How many sentences of `absent.txt` each clip is asked, and the weight of each."""
 _EVENTS = 5
+"""How many of `events.toml` each clip is asked."""
+_WORDS = "STAFF", "PRESS", "HERTZ", "OCADO", "SYSCO", "BAKERY", "VISITOR", "KRONE", "RESCUE", "IKEA"
 _DETAILS = (tree.Relation, tree.Place, tree.Motion, tree.Rank, tree.Count, tree.Not, tree.Then)
 _SETTINGS = {
     "on a beach": "beach|sand|sea|surf|shore",
@@ -89,6 +91,7 @@ def everyday(
     harder += _in_false_settings(labels_file.stem, labels, queries)
     harder += _from_elsewhere(labels_file.stem, labels) if absent and "person" in tracked else ()
     harder += _plain_events(labels_file.stem, labels, tracked) if absent else ()
+    harder += _false_writing(labels_file.stem, tracked) if absent else ()
     sentences += [{"yes": [], "weight": _DETAILED_WEIGHT}] * len(harder)
     inquiry, boxes = inquire(tracks, [*queries, *harder], may_look)
     seen, ids = [], inquiry.leaves.scene.description.track_ids
@@ -204,6 +207,13 @@ def _plain_events(name: str, labels: dict, tracked: set[str]) -> list[Query]:
         if not re.search(rf"\b(?:{hints})|(?:{hints})\b", words.lower())
     ]
     return read(Random(name).sample(texts, min(len(texts), _EVENTS)))
+
+
+def _false_writing(name: str, tracked: set[str]) -> list[Query]:
+    """Labellers name only writing that is there."""
+    random, bearers = Random(name), sorted(tracked & {"person", "car", "truck", "bus"})
+    texts = [f"a {noun} with the word {random.choice(_WORDS)} on it" for noun in bearers]
+    return read(random.sample(texts, min(len(texts), 1)))
 
 
 @cache

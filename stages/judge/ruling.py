@@ -21,7 +21,7 @@ STEPS = "verdict", "review", "anything", "phrase", "frame", "status"
 PROBES = "phrase", "frame"
 """The steps that are linear in one embedding, and see nothing else."""
 CAPTION, FRAME = "caption's embedding", "frame's state"
-_ANYTHING = -0.5
+_ANYTHING = -0.7
 """The log-odds that something fits, above which there is a match. Set by cross-validation, as are
 all those below."""
 _LEAST = -0.3
