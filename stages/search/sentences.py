@@ -175,7 +175,7 @@ class _Glance(Looks):
     has_skipped = False
 
     def every_view(self, tracks: Array, closely: Array) -> tuple[Array, Array]:
-        self.has_skipped = True
+        self.has_skipped |= bool(len(closely))
         return super().every_view(tracks, closely[:0])
 
 

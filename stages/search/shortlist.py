@@ -87,6 +87,13 @@ def _pictured(conditions: Sequence[tree.Condition]) -> tuple[tree.Condition, ...
     )
 
 
+class _Means(Looks):
+    """Each track's mean embedding is its only view."""
+
+    def every_view(self, tracks: Array, closely: Array) -> tuple[Array, Array]:
+        return tracks, self.of(tracks)
+
+
 def _sample(indexes: Sequence[Index], picks: Sequence[Array]) -> tuple[Leaves, Array]:
     """Some tracks of each video, as one video in which each has one window; and their measures."""
     known = {
@@ -104,7 +111,9 @@ def _sample(indexes: Sequence[Index], picks: Sequence[Array]) -> tuple[Leaves, A
         source, facts, indexes[0].folder, tracks, pa.table(windows), list, list, indexes[0].embedder
     )
     weights = {**shipped_weights(), "measured": {"bias": 0, "logit": 1}}
-    leaves = Leaves(Looks(description, **{name: known[name] for name in LOOKS}), weights)
+    leaves = Leaves(
+        _Means(description, owners=ids, **{name: known[name] for name in LOOKS}), weights
+    )
     vars(leaves.scene).update({name: known[name] for name in SCENE})
     return leaves, known["measures"].astype(float)
 

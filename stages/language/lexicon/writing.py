@@ -34,7 +34,9 @@ _OF_THE_LIFELESS = [
     rf"(?:marked|labell?ed|branded|stamped|printed|emblazoned)(?: with)? {_MARKED}(?:{_WHERE})?",
     rf"(?:(?<=that )|(?<=which )|(?<=not )|(?<=n't ))(?:says?|reads?) {_ANY}(?:{_WHERE})?",
 ]
+"""These are writing unless the noun before them is a person or an animal."""
 _WITH_NOBODY_NAMED = [rf"(?:says?|saying|reading|marked|labell?ed) {_ANY}(?:{_WHERE})?"]
+"""This is writing only if no earlier noun is: "a woman on a bench reading books" is none."""
 _REGISTRATION = (
     r"\b(?:with (?:the |an? )?|whose )?(?:(?:number|licen[cs]e) )?(?:plate|registration|reg)"
     r"(?: number| plate)?(?: is| read\w*| (?:end|start|begin)\w*(?: in| with)?)? "

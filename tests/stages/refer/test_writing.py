@@ -1,8 +1,13 @@
 """Words on a vehicle or a shirt, read by the real embedder."""
 
 import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
+from stages.describe import describe
+from stages.language import read, tree
+from stages.search import SearchSettings, search
 from tests.samples import write_boxes, write_video
 from tests.stages.refer.scenes import answers
 from tests.stages.refer.test_status import readings
@@ -38,3 +43,22 @@ def test_a_van_is_found_by_its_words_and_never_surely_lacks_them(tmp_path):
     assert answers(tracks, list(expected)) == expected
     statuses = [each["status"] for each in readings(tmp_path / "scores.parquet").values()]
     assert statuses[2:] == ["unsure", "unsure"]
+    describe(tracks, tmp_path / "described.parquet")
+    (hits,) = search(tmp_path, None, SearchSettings(("the van that says POLICE",))).values()
+    assert [row["track"] for row in hits.rows] == [1]
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(
+        st.sampled_from(
+            ["no", "left", "or", "then", "thief", "after", "red", "says", "with", "bus"]
+        ),
+        min_size=2,
+        max_size=5,
+    ).map(" ".join)
+)
+def test_the_grammar_reads_nothing_within_quotes(text):
+    (van,) = read([f'the white van that says "{text}", on the left'])[0].subjects
+    written = tree.Setting(f"with the words {text}")
+    assert {*van.conditions} == {tree.Colour("white"), written, tree.Place("left")}
