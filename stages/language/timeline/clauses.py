@@ -17,7 +17,7 @@ PLAIN_JOINTS = ("", ",", "and", "but")
 WEAK_VERBS = ("", "going", "in", "same")
 """A later verb in the same clause says more than these: "was seen entering"."""
 STATES = ("still", "stopped", "moving", "loitering")
-_DO, _HAVING = ("do", "does", "did"), ("has", "have", "without")
+_DO, _HAVING = ("do", "does", "did"), ("has", "have", "without", "with no", "has no", "have no")
 _TWO_SUBJECTS = 'Ask about one sort of object, and name others after "before", "after" or "while".'
 
 
@@ -42,6 +42,14 @@ class Clause:
     """The most seconds between it and the clause before."""
     others: list[Subject] = field(default_factory=list)
     """Whom it is about, if that is not the sentence's subject."""
+    denies_pictured: bool = False
+    """Whether its denial began with what pictures show."""
+
+    def ends_before(self, token: Token) -> bool:
+        """A denied look has no place of its own. An action may: "never runs through the gate"."""
+        acts = any(isinstance(each, Action) for each in self.conditions)
+        ends = ("verb",) if acts else ("verb", "prep", "place")
+        return self.denies_pictured and token.tag in ends
 
     @property
     def says_what(self) -> bool:
@@ -115,6 +123,8 @@ class Sentence:
         return self.clauses[-1]
 
     def _add(self, token: Token, later: Sequence[Token], previous: str) -> None:
+        if self.clauses[-1].ends_before(token):
+            self._open("and")  # "People not wearing a hat who cross the gate" do cross it.
         clause, value = self.clauses[-1], token.value
         coming = later[0].tag if later else "joint"
         match token.tag:
@@ -233,6 +243,7 @@ class Sentence:
         ):
             self._open("while").others = _nouns(words[1:])  # "With the bus in the yard, who".
         elif not nouns:
+            clause.denies_pictured |= bool(clause.denial) and not clause.says_what
             noun = self.subjects[0].noun if self.subjects else "person"
             said = subjects(Cursor([*map(Word, ["a", *noun.split()]), *words]))
             clause.conditions += [*said[0].conditions, *(Is(extra) for extra in said[1:])]
@@ -257,11 +268,12 @@ def _regrouped(tokens: Sequence[Token]) -> list[Token]:
     kept: list[Token] = []
     for token in tokens:
         before = [each.text for each in kept[-2:]]
+        has = " ".join(before).endswith(_HAVING)
         is_place = token.tag == "condition" and isinstance(token.value[0], tree.Place)
         if is_place and [each.tag for each in kept[-3:]] == ["except", "filler", "words"]:
             last = kept.pop()  # "Except the man on the left".
             token = replace(last, words=last.words + token.words)
-        elif token.tag == "words" and before and before[-1] in _HAVING and _nouns(token.words):
+        elif token.tag == "words" and has and _nouns(token.words):
             token = replace(token, words=(Word("with"), *token.words))
         elif token.tag == "words" and before[-1:] == ["not"] and before[0] in _DO:
             token = replace(token, words=(Word("who"), *token.words))

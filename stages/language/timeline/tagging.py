@@ -117,6 +117,9 @@ def _is_meant_as_a_name(cursor: Cursor, at: int, follows_a_place: bool) -> bool:
 def _idiom(cursor: Cursor, before: Sequence[Token]) -> tuple[str, Any]:
     """Step over the longest idiom here."""
     start = cursor.at
+    if _is_bodily(cursor):
+        cursor.take("bodily")
+        return "words", None
     table = max(_tables(cursor, before), key=cursor.end)
     end, name = cursor.end(table), name_end(cursor, start)
     is_animal = end == start + 1 and is_mover(cursor.word.kind) and not cursor.has("words.idle")
@@ -151,6 +154,21 @@ def _idiom(cursor: Cursor, before: Sequence[Token]) -> tuple[str, Any]:
         return "condition", conditions_for(meaning)
     tag, _, value = meaning.partition(" ")
     return tag, value
+
+
+def _is_bodily(cursor: Cursor) -> bool:
+    """Whether a verb of `[bodily]` is said of a person or an animal. A car "sits" in a bay."""
+    end = cursor.end("bodily")
+    if (
+        not end
+        or _is_place(cursor, end)
+        or (cursor[end - 1].text, cursor[end].text) == ("up", "to")
+    ):
+        return False
+    for word in reversed(cursor.words[: cursor.at]):
+        if is_mover(word.kind) or word.text in ("who", "someone", "anyone", "somebody", "anybody"):
+            return not is_a(word.kind, "vehicle") and any(w.text[0] == "@" for w in cursor.words)
+    return False
 
 
 def _is_a_side(cursor: Cursor) -> bool:

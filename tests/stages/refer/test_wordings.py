@@ -8,6 +8,7 @@ import pytest
 from schemas.artifact import Artifact
 from stages.language import read, spell
 from stages.models import blip
+from stages.site import read_site
 from tests.rmot_cli.clips import write_clip
 from tests.stages.refer.scenes import answers, ask, between, matches, scene, unjudged
 
@@ -35,6 +36,27 @@ LONG = np.arange(300) / 10
 )
 def test_each_word_keeps_its_meaning(sentence, reading):
     assert spell(read([sentence])[0]) == reading
+
+
+@pytest.mark.parametrize(
+    ("sentence", "reading"),
+    [
+        ("workers without helmets in the yard", "in zone yard, never with (helmet)"),
+        ("people with no helmet in the yard", "in zone yard, never with (helmet)"),
+        ("people not wearing a hat who cross the gate", "crossing gate, never wearing (hat)"),
+        ("people not smoking who cross the gate", 'crossing gate, never "smoking"'),
+        ("people running in the yard", 'moving, "running", in zone yard'),
+        ("who never runs through the gate", 'never [crossing gate and moving and "running"]'),
+        ("someone stands up in the yard", '"standing up", rising, in zone yard'),
+        ("who gets up to the gate", "near gate"),
+        ("a car that sits in the yard", "in zone yard, still"),
+    ],
+)
+def test_what_pictures_show_keeps_its_meaning_at_a_site(tmp_path, sentence, reading):
+    (path := tmp_path / "site.toml").write_text(
+        "lines.gate = [[0, 200], [700, 200]]\nzones.yard = [[0, 0], [99, 0], [99, 99]]"
+    )
+    assert spell(read([sentence], read_site(path))[0]).partition(": ")[2] == reading
 
 
 def test_a_corner_of_a_grid(tmp_path):
