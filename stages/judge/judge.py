@@ -77,6 +77,8 @@ class Judge:
     def parts(self, subject: Subject) -> list[tuple[str, Evidence]]:
         """The noun and each condition. Rankings come last, as they need to know who fits."""
         so_far = self._noun(subject.noun, np.ones(len(self.scene), bool), 1)
+        if self._site and self._site.ignored.any():
+            so_far = so_far.gated(np.where(self._site.ignored, -SURE, np.inf))
         if subject.noun == ANYTHING and _acts(subject) and self.leaves.looks.seen.any():
             so_far = all_of([so_far, self.leaves.agent()])
         parts = [(subject.noun, so_far)]

@@ -4,14 +4,16 @@ They come from the objects and the rules of `rmot events`, so a sentence and tha
 """
 
 from collections.abc import Iterable
-from functools import cache, cached_property
-from itertools import pairwise
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
 import shapely
 
 from schemas.artifact import Artifact
+from schemas.tables import BOX
 from stages.cameras import Camera, Part
 from stages.cameras.steadiness import MOVING, camera_moves
 from stages.clocks import DAY, Clock, clock_of
@@ -22,6 +24,7 @@ from stages.intervals.crossings import crossings
 from stages.intervals.fitting import runs
 from stages.intervals.journey import Journey, journey_rows, journeys
 from stages.intervals.objects import joined_journeys
+from stages.intervals.site_rules import rules_of, with_site_rules
 from stages.intervals.speeds import bearings, speeds
 from stages.intervals.stops import SHORTEST, stops
 from stages.intervals.visits import Area, unbroken
@@ -52,6 +55,18 @@ class OnSite:
         self._areas = {zone.name: Area(zone, tracks.source) for zone in site.zones}
         self.lines = {line.name: line for line in site.lines}
         self.during, self.life = cache(self._during), cache(self._life)
+
+    @cached_property
+    def ignored(self) -> Array:
+        """For each window, whether its track was made without the site, which ignores it."""
+        obeyed = (model for step in self._tracks.provenance.steps for model in step.models)
+        if not self.site.ignore or rules_of(self.site, self._tracks.source) in obeyed:
+            return np.zeros(len(self._scene), bool)
+        chunks = partial(self._tracks.chunks, ["frame", *BOX, "track_id"])
+        kept = with_site_rules(chunks, replace(self.site, individuals=None), self._tracks.source)
+        tables = chain(kept(), [] if self._found is None else [self._found])
+        ids = [np.unique(table["track_id"].to_numpy()) for table in tables]
+        return ~np.isin(self._scene.windows.track_ids, np.concatenate([[], *ids]))
 
     @cached_property
     def _clock(self) -> Clock | None:

@@ -8,6 +8,7 @@ import pytest
 from schemas.artifact import Artifact
 from stages.language import read, spell
 from stages.models import blip
+from stages.refer import ReferSettings, refer
 from stages.site import read_site
 from tests.rmot_cli.clips import write_clip
 from tests.stages.refer.scenes import answers, ask, between, matches, scene, unjudged
@@ -150,3 +151,13 @@ def test_a_second_opinion_is_kept_and_changes_no_answer(rmot, tmp_path, monkeypa
     monkeypatch.delattr(blip, "_answer")
     again = Artifact.open(ask(described, [*sentences, "a person"])).sidecar("logits")
     assert again[: len(first)] == first
+
+
+def test_tracks_that_were_made_without_the_site_obey_its_ignored_regions(tmp_path):
+    tracks = scene(tmp_path / "t.parquet", [("car", 150, 150, 200, 100), ("car", 700, 400, 90, 45)])
+    (path := tmp_path / "given.toml").write_text(
+        "ignore.a = [[0, 0], [300, 0], [300, 300], [0, 300]]"
+    )
+    settings = ReferSettings(("cars", "the largest car"), site=read_site(path))
+    found = matches(refer(tracks, tmp_path / "scores.parquet", settings))
+    assert [list(own) for own in found.values()] == [[2], [2]]
