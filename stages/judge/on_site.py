@@ -59,7 +59,7 @@ class OnSite:
     @cached_property
     def ignored(self) -> Array:
         """For each window, whether its track was made without the site, which ignores it."""
-        obeyed = (model for step in self._tracks.provenance.steps for model in step.models)
+        obeyed = [model for step in self._tracks.provenance.steps for model in step.models]
         if not self.site.ignore or rules_of(self.site, self._tracks.source) in obeyed:
             return np.zeros(len(self._scene), bool)
         chunks = partial(self._tracks.chunks, ["frame", *BOX, "track_id"])
