@@ -17,7 +17,7 @@ from stages.judge.evidence import SURE
 from stages.judge.on_site import DIRECTIONS, MOTIONS, SITED, OnSite
 from stages.judge.scene import Scene
 from stages.language import tree
-from stages.language.tree import Condition
+from stages.language.tree import Condition, operands, own_nodes
 
 Timeline = Mapping[int, Spans]
 """For each object, by the row of its first track. An object with no spans may be left out."""
@@ -29,6 +29,8 @@ OPERATORS = (tree.For, tree.Times, tree.Always, tree.Then, tree.Each)
 TIME_LINKS = ("before", "after", "while", "until")
 NEARLY_ALL, _ALL = 0.8, 0.95
 """The share of a life that counts as "always": for evidence that flickers, and for boxes."""
+_FLICKER = 2.0
+"""Seconds. What holds for so long has happened, however long the rest of a life is."""
 _BREAK = 1.0
 """Seconds without a box that end a run of windows."""
 _LATER = 1e-3
@@ -180,12 +182,11 @@ class Intervals:
                     else life
                 )
             case tree.Always(part):
-                share = _ALL if self.is_settled(part) else NEARLY_ALL
-                return (
-                    life
-                    if algebra.seconds(inner(part)) >= share * algebra.seconds(life) > 0
-                    else []
-                )
+                share, held = _ALL if self.is_settled(part) else NEARLY_ALL, inner(part)
+                lapses = algebra.lasting(complement(life, held), _FLICKER, None, False)
+                is_done = isinstance(part, tree.Not) and bool(lapses)
+                is_enough = algebra.seconds(held) >= share * algebra.seconds(life) > 0
+                return life if is_enough and not is_done else []
             case tree.For(part, least, most, total):
                 state = _as_state(part) if part and self.is_settled(part) else part
                 return algebra.lasting(inner(state), least, most, total)
@@ -241,19 +242,6 @@ class Intervals:
                 done = self._in_order(earlier, within, one, given)
                 return [span for span in done if span.onset >= max(later, default=-np.inf)]
         return algebra.in_order([self._spans(step, one, given) for step in steps], within)
-
-
-def own_nodes(node: Condition) -> Iterator[Condition]:
-    """A condition, and all under it that are about the same object."""
-    yield node
-    for part in operands(node):
-        yield from own_nodes(part)
-
-
-def operands(node: Condition) -> Sequence[Condition]:
-    """The conditions directly under one, which are about the same object."""
-    inner = getattr(node, "condition", None)
-    return getattr(node, "parts", None) or getattr(node, "steps", None) or [inner] * bool(inner)
 
 
 def _as_state(node: Condition | None) -> Condition | None:

@@ -13,7 +13,7 @@ from stages.intervals.visits import LONGEST_GAP
 from stages.judge import ranks
 from stages.judge.encounters import OPPOSITES, encounter, left_behind, unattended
 from stages.judge.evidence import SURE, Evidence, all_of, any_of, at_once, chosen
-from stages.judge.intervals import OPERATORS, Intervals, Timeline, own_nodes
+from stages.judge.intervals import OPERATORS, Intervals, Timeline
 from stages.judge.leaves import Leaves, Target
 from stages.judge.measures import measure, motion, sequence, track_mean
 from stages.judge.nouns import ANYTHING, noun_caption
@@ -21,7 +21,7 @@ from stages.judge.on_site import OnSite
 from stages.judge.places import PLACES
 from stages.judge.relations import relate, resting_on
 from stages.language import spell, tree
-from stages.language.tree import Condition, Subject
+from stages.language.tree import Condition, Subject, own_nodes
 
 _HOPELESS = np.log(0.002)
 """A log-probability. Less likely tracks are not judged further: new captions are slow to embed."""
@@ -50,6 +50,8 @@ _PICTURED = {
     "getting in": "getting into a {}", "getting out": "getting out of a {}",
 }  # fmt: skip
 """What pictures are asked, where boxes do not show such an event."""
+_EVENTS = (*OPPOSITES, "meeting", "overtaking", "passing")
+"""Not to do one of these is never to do it."""
 _RUNNING = "running", "jogging", "sprinting", "racing", "rushing", "dashing", "hurrying"
 """With no pictures, these are judged by the speed alone."""
 
@@ -292,6 +294,8 @@ class Judge:
         logits = self._relate(node.link, landmarks, target)
         if node.link in ("nearest", "farthest"):
             return Evidence.exact(sign * logits)
+        if sign < 0 and node.link in _EVENTS:
+            logits = self.scene.best(logits)[self.scene.owners]
         usual = track_mean(self.scene, sign * logits)
         extra = {node.link: np.ones(len(logits)), f"mean, {node.link}": usual}
         scene, marks = self.scene, np.max(landmarks, 0)

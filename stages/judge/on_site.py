@@ -21,7 +21,7 @@ from stages.clocks.daily import daily_spans, nearer_half
 from stages.common.boxes import Array
 from stages.intervals.algebra import Span, Spans, complement, instant, union
 from stages.intervals.crossings import crossings
-from stages.intervals.fitting import runs
+from stages.intervals.fitting import local_lines, runs
 from stages.intervals.journey import Journey, journey_rows, journeys
 from stages.intervals.objects import joined_journeys
 from stages.intervals.site_rules import rules_of, with_site_rules
@@ -43,6 +43,8 @@ _BRIEFEST = {tree.Speed: 0.5, tree.Bearing: 1.0}
 """Seconds for which each must hold, unless that is most of the track's life."""
 _NEAR = 1.5
 """Box sizes from a zone or a line, within which an object is near it."""
+_CREEPING = 0.1
+"""Box sizes a second, below which an object goes neither towards a place nor away."""
 _AT_THE_ENDS = 0.3
 """Seconds. What comes or goes this near an end of the footage does so with the footage."""
 _LOITERING_SECONDS, _LOITERING_REACH = 20.0, 4.0
@@ -169,6 +171,8 @@ class OnSite:
                 return _states(
                     journey, self._distance(name, journey) < _NEAR * journey.steady.sizes
                 )
+            case tree.InZone(name, "towards" | "away" as way):
+                return _nearing(journey, self._distance(name, journey), way == "towards")
             case tree.InZone(name) if name in self.lines:
                 found = crossings(journey, self.lines[name])
                 return [instant(c.time) for c in found if direction in (None, c.direction)]
@@ -232,6 +236,18 @@ def _changes(before: Spans, after: Spans) -> Spans:
 def _states(journey: Journey, holds: Array) -> Spans:
     times = journey.steady.times
     return [Span(times[a], times[b - 1]) for a, b in runs(holds)]
+
+
+def _nearing(journey: Journey, distances: Array, is_towards: bool) -> Spans:
+    """Going within 60 degrees of the way to a place, or from it, for a good part of that way."""
+    steady = journey.steady
+    gain = local_lines(steady.times, distances[:, None], 0.5).slopes[:, 0] * (-1) ** is_towards
+    pace = np.hypot(*local_lines(steady.times, steady.feet, 0.5).slopes.T)
+    return [
+        Span(steady.times[a], steady.times[b - 1])
+        for a, b in runs(gain > np.maximum(pace / 2, _CREEPING * steady.sizes))
+        if np.ptp(distances[a:b]) > max(np.median(steady.sizes[a:b]), distances[a:b].max() / 3)
+    ]
 
 
 def _sustained(journey: Journey, holds: Array, surely: Array, seconds: float) -> Spans:

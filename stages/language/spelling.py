@@ -23,6 +23,7 @@ _LINKS = {
     "slower": "slower than", "towards": "going towards", "away": "going away from",
     "same way": "same way as", "other way": "opposite way to",
 }  # fmt: skip
+_AT_A_PLACE = {"in": "in zone", "towards": "going towards", "away": "going away from"}
 _COMPASS = "north northeast east southeast south southwest west northwest"
 _NUMBERS = {"one": "the ", "many": "every ", "any": ""}
 
@@ -91,7 +92,7 @@ def _leaf(node: Condition) -> str:
                 return f"{least:.0f} to {most:.0f} km/h"
             return f"over {least:.0f} km/h" if most is None else f"under {most:.0f} km/h"
         case tree.InZone(name, how):
-            return f"in zone {name}" if how == "in" else f"{how} {name}"
+            return f"{_AT_A_PLACE.get(how, how)} {name}"
         case tree.Rank(by, first, last):
             merit = {"first": "earliest", "last": "latest"}.get(by, by)
             if first == last:

@@ -5,7 +5,7 @@ Text that goes to a model that sees pixels is English, and otherwise as it was w
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -145,8 +145,8 @@ class InZone:
     """At a zone or a line of the site. To enter is to be seen outside and then inside."""
 
     name: str
-    how: Literal["in", "entering", "leaving", "crossing", "near"] = "in"
-    """For a line, all but "near" mean "crossing"."""
+    how: Literal["in", "entering", "leaving", "crossing", "near", "towards", "away"] = "in"
+    """For a line, the first four mean "crossing"."""
 
 
 @dataclass(frozen=True)
@@ -308,3 +308,16 @@ def walk(node: Query | Subject | Condition) -> Iterator[Query | Subject | Condit
         for part in value if isinstance(value, tuple) else (value,):
             if hasattr(part, "__dataclass_fields__"):
                 yield from walk(part)
+
+
+def own_nodes(node: Condition) -> Iterator[Condition]:
+    """A condition, and all under it that are about the same object."""
+    yield node
+    for part in operands(node):
+        yield from own_nodes(part)
+
+
+def operands(node: Condition) -> Sequence[Condition]:
+    """The conditions directly under one, which are about the same object."""
+    inner = getattr(node, "condition", None)
+    return getattr(node, "parts", None) or getattr(node, "steps", None) or [inner] * bool(inner)

@@ -20,7 +20,7 @@ from stages.refer.inputs import missed_a_look, open_input
 from stages.site import Site, site_as_drawn
 from stages.site.finding import site_fact
 
-VERSION = 21
+VERSION = 22
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from stages.common.boxes import Array
 from stages.description.description import Description
 from stages.description.logits import FOUND, FOUND_VIEWS
 from stages.judge.evidence import Evidence, all_of
-from stages.judge.intervals import OPERATORS, TIME_LINKS, own_nodes
+from stages.judge.intervals import OPERATORS, TIME_LINKS
 from stages.judge.judge import Judge
 from stages.judge.leaves import Leaves
 from stages.judge.looks import Looks
@@ -25,7 +25,7 @@ from stages.judge.scene import Scene
 from stages.judge.verdict import Verdict, decide
 from stages.kinds import kind_of
 from stages.language import Query, tree, walk
-from stages.language.tree import Subject
+from stages.language.tree import Subject, own_nodes
 from stages.refer.inputs import UNSOUGHT
 from stages.site import Site
 

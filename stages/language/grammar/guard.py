@@ -3,14 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
-from stages.kinds import senses
+from stages.kinds import kind_of, senses
 from stages.language.grammar.cursor import Cursor
 from stages.language.lexicon.dictionary import entry
 from stages.language.lexicon.words import Word
 from stages.language.lexicon.writing import WRITTEN
-from stages.language.tree import Action, Look, Setting, Subject, Unjudged
+from stages.language.tree import Action, Has, Look, Not, Or, Setting, Subject, Unjudged, own_nodes
 
 NOT_EXACT = "A picture does not show time, order or negation. Say it another way."
+CHANGED_LOOKS = (
+    'What a track has is judged once, for its whole life. Ask who "leaves" or "takes" it.'
+)
 _NO_NOUN = 'Say what to follow, as in "the red car".'
 _COMMON = 20_000
 """The count in the dictionary's corpus above which a word that is no listed noun is no name."""
@@ -24,9 +27,28 @@ def guarded(node: Any) -> Any:
         return Unjudged(node.words, NOT_EXACT)
     if isinstance(node, Subject) and _is_scrap(node.noun):
         return Subject("thing", (Unjudged(node.noun, _NO_NOUN), *node.conditions), caption="thing")
+    if isinstance(node, Subject) and (thing := _had_and_not(node)):
+        doubt = Unjudged(f"with and without a {thing}", CHANGED_LOOKS)
+        node = replace(node, conditions=(*node.conditions, doubt))
     if isinstance(node, Subject) and _has_exact_word(node.caption):
         return replace(node, caption=node.noun)
     return node
+
+
+def _had_and_not(subject: Subject) -> str | None:
+    """The thing of "enters empty-handed and leaves with a box"."""
+    nodes = [node for each in subject.conditions for node in own_nodes(each)]
+    if any(isinstance(node, Or) for node in nodes):
+        return None
+    denied = [n for each in nodes if isinstance(each, Not) for n in own_nodes(each.condition)]
+    lacked = {
+        node.thing.noun for node in denied if isinstance(node, Has) and not node.thing.conditions
+    }
+    for had in (n for n in nodes if isinstance(n, Has) and not any(n is each for each in denied)):
+        is_carried = had.how != "wearing" and kind_of(had.thing.noun).role == "thing"
+        if had.thing.noun in lacked or (is_carried and "thing" in lacked):
+            return had.thing.noun
+    return None
 
 
 def _has_exact_word(text: str) -> bool:

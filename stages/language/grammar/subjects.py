@@ -16,6 +16,13 @@ from stages.language.tree import Count, Has, Subject, Unjudged
 _NOTHING_ASKED = 'Say what to follow, as in "the red car".'
 
 
+def subjects_of(words: list[Word]) -> list[Subject]:
+    """Those of a whole sentence, which may leave its subject out."""
+    if begins_with_a_verb(Cursor(words)):
+        words = [Word("something"), Word("that"), *words]
+    return subjects(Cursor(main_clause_first(words)))
+
+
 def subjects(cursor: Cursor) -> list[Subject]:
     while not _is_name(cursor) and (cursor.take("words.asking") or cursor.take("joints.,")):
         pass

@@ -125,3 +125,8 @@ def _index(table: str) -> dict[str, list[tuple[int, str, Pattern]]]:
             for key in _starts(pattern):
                 index[key].append((order, meaning, pattern))
     return index
+
+
+def is_someone(word: Word) -> bool:
+    """Whether it is a pronoun for a person."""
+    return (longest("pronouns", [word], 0) or ("", 0))[0].startswith("person")

@@ -137,7 +137,7 @@ _REWRITES = [
     (r"\b(who|what) 's got\b", r"\1 has"),
     (r"\b((?:get|got|stand|stood)\w*) back up\b", r"\1 up"),
     (r"(?<!the )(?<!a )\bhalf[ -](?=hidden|blocked|covered|obscured)", "partly "),
-    (r"\b(the|an?|\w+most|first|second|last|hand) till(s?)\b", r"\1 cash register\2"),
+    (r"\b(\w+most|first|second|last|hand) till(s?)\b", r"\1 cash register\2"),
     (r"\bhair(?= (?:wo)?m[ae]n\b| girl| boy| child| lad| guy| kid| person| baby)", "haired"),
     (r"\b(push|pull|press|sit|chin) ups\b", r"\1-ups"),
     (r"(?<!his )(?<!her )(?<!its )\bface down\b", "face-down"),

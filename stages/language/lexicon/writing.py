@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from stages.kinds import kind_of, senses
+from stages.language.lexicon.patterns import is_someone
 from stages.language.lexicon.words import Word
 
 WRITTEN = "It is written on the thing."
@@ -85,7 +86,7 @@ def _written(text: str) -> Word:
 def _lives(text: str) -> list[bool]:
     """For each noun or pronoun, whether it is a person or an animal, who may speak or read."""
     words = re.findall(r"[\w-]+", text.lower())
-    anyone = [bool(re.fullmatch(r"who|s?he|(?:some|any|every)(?:one|body)", w)) for w in words]
+    anyone = [is_someone(Word(word)) for word in words]
     return [
         is_anyone or not kind_of(word).ancestors.isdisjoint(("person", "animal"))
         for word, is_anyone in zip(words, anyone, strict=True)

@@ -12,20 +12,10 @@ from stages.language.grammar.logic import simplified
 from stages.language.lexicon.words import Word
 from stages.language.timeline.clauses import SUBORDINATE, Sentence, is_limit
 from stages.language.timeline.combining import combined
+from stages.language.timeline.descriptions import with_descriptions
+from stages.language.timeline.runs import only_names, with_runs
 from stages.language.timeline.tagging import Place, Token, tagged
-from stages.language.tree import (
-    Colour,
-    Count,
-    During,
-    Is,
-    Motion,
-    Not,
-    Rank,
-    Size,
-    Subject,
-    Unjudged,
-    walk,
-)
+from stages.language.tree import During, Is, Motion, Not, Rank, Subject, Unjudged
 
 _OPERATORS = ("deny", "except", "duration", "repeats", "within")
 _NOTHING_ASKED = 'Say what to follow there, as in "cars that cross the gate".'
@@ -35,6 +25,7 @@ def timeline_subjects(words: Sequence[Word], places: Sequence[Place]) -> list[Su
     """None for a sentence that names no place, and that the general grammar reads better."""
     tokens = tagged(words, places)
     names_place = any(token.tag == "place" for token in tokens)
+    tokens = list(with_runs(list(with_descriptions(tokens)) if names_place else tokens))
     if not (names_place or _is_about_timing(tokens)):
         return None
     sentence = Sentence(tokens)
@@ -93,9 +84,6 @@ def _is_operator(token: Token, has_verb: bool) -> bool:
 def _is_plain(sentence: Sentence) -> bool:
     """Whether its other words only name objects, so that the idioms cannot be about an action."""
     others = (other for clause in sentence.clauses for other in clause.others)
-    nodes = (
-        node for each in (*sentence.subjects, *sentence.excepted, *others) for node in walk(each)
-    )
     if sentence.is_described or any(each.noun == "thing" for each in sentence.excepted):
         return False
-    return all(isinstance(node, Subject | Colour | Size | Count) for node in nodes)
+    return all(map(only_names, (*sentence.subjects, *sentence.excepted, *others)))

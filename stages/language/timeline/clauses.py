@@ -7,8 +7,10 @@ from stages.kinds import kind_of
 from stages.language import tree
 from stages.language.grammar.attachment import CLOSE_BEHIND
 from stages.language.grammar.cursor import Cursor, is_a
-from stages.language.grammar.subjects import subjects
+from stages.language.grammar.guard import CHANGED_LOOKS
+from stages.language.grammar.subjects import subjects, subjects_of
 from stages.language.lexicon.words import Word
+from stages.language.timeline.runs import nouns_in
 from stages.language.timeline.tagging import Place, Token
 from stages.language.tree import Action, Condition, During, For, Is, Rank, Speed, Subject, Unjudged
 
@@ -17,7 +19,10 @@ PLAIN_JOINTS = ("", ",", "and", "but")
 WEAK_VERBS = ("", "going", "in", "same")
 """A later verb in the same clause says more than these: "was seen entering"."""
 STATES = ("still", "stopped", "moving", "loitering")
+_HANDLING, _HANDLED = ("leaving behind", "taking"), ("left by", "taken by")
 _DO, _HAVING = ("do", "does", "did"), ("has", "have", "without", "with no", "has no", "have no")
+_DEEDS = Action, tree.Motion, tree.Relation, tree.Setting
+_SIGNAL = "rmot does not follow the changes of a traffic light. Give the times at which it is red."
 _TWO_SUBJECTS = 'Ask about one sort of object, and name others after "before", "after" or "while".'
 
 
@@ -86,7 +91,7 @@ class Sentence:
                 self.excepted_ranks += token.value
                 self._is_excepting = False
             elif token.tag == "words":
-                self.excepted += _nouns(token.words)
+                self.excepted += nouns_in(token.words)
                 self._is_excepting = [t.text for t in later[:2]] == ["and", "not"] or [
                     t.text for t in later[:1]
                 ] == ["no"]
@@ -98,7 +103,7 @@ class Sentence:
             self._is_excepting = token.text != "no" and len(later) <= 2  # "Except the first".
             if self._is_excepting:
                 return True
-        nouns = _nouns(later[0].words) if later and later[0].tag == "words" else []
+        nouns = nouns_in(later[0].words) if later and later[0].tag == "words" else []
         if token.text == "no" and not (nouns and self.subjects and self.clauses[-1].joint == ","):
             return False
         is_all = is_but and self.subjects[0].number == "many" and self.clauses[0].is_empty
@@ -149,13 +154,14 @@ class Sentence:
                 self._add_words(token.words)
             case "prep" if (clause.preposition, value) != ("from", "in"):
                 clause.preposition = value
+                if (
+                    value == "in"
+                    and clause.verb == "going"
+                    and not clause.verb_text.endswith(previous)
+                ):
+                    clause.adverbs.add("inside")  # "Goes left in the yard" does not go in.
             case "place":
-                said = clause.conditions or [c for s in self.subjects for c in s.conditions]
-                acts = said and isinstance(said[-1], Action) and len(self.clauses) == 1
-                if acts and not (clause.verb or clause.preposition):
-                    clause.preposition = "other"  # "Painting the gate".
-                clause.places.append((clause.preposition, value))
-                clause.preposition = ""
+                self._add_place(value)
             case "adverb":
                 is_another = value == "person" and clause.joint == "," and clause.is_empty
                 if is_another and not any(is_a(kind_of(s.noun), "person") for s in self.subjects):
@@ -173,8 +179,27 @@ class Sentence:
                 self._open("after").within = value  # "Within 10 s of leaving".
             case "within":
                 clause.within = value
+            case "words" if value:
+                self._add_description(token.words, later)
             case "words":
                 self._add_words(token.words)
+
+    def _add_place(self, place: Place) -> None:
+        clause = self.clauses[-1]
+        own = [each for subject in self.subjects for each in subject.conditions]
+        said = clause.conditions or own * (len(self.clauses) == 1)
+        preposition = clause.preposition
+        if said and not clause.verb and not clause.places:
+            if not preposition and isinstance(said[-1], Action) and len(self.clauses) == 1:
+                preposition = "other"  # "Painting the gate".
+            elif preposition in ("to", "from", "via") and any(map(_reaches, said)):
+                preposition = "near"
+            elif any(getattr(each, "link", "") in _HANDLED for each in said):
+                preposition = "at" if preposition in ("to", "from") else preposition
+            elif preposition == "away" and tree.Motion("moving") in said:
+                clause.verb = "going"
+        clause.places.append((preposition, place))
+        clause.preposition = ""
 
     def _add_joint(self, joint: str, is_last: bool) -> None:
         clause = self.clauses[-1]
@@ -184,6 +209,8 @@ class Sentence:
             )  # "And left afterwards".
         elif joint == "behind":
             self._open("after").within = CLOSE_BEHIND
+        elif joint == "without" and is_last:  # "And leaves without one".
+            clause.conditions.append(Unjudged("without one", CHANGED_LOOKS))
         elif joint == "without":
             self._open("and").denial = "never"
         else:
@@ -222,6 +249,8 @@ class Sentence:
             clause.places and has_place
         ):
             clause = self._open()
+        if token.text in ("visitor", "visitors"):
+            clause.adverbs.add("person")
         if verb == "avoiding":
             verb, clause.denial = "in", "never"
         clause.verb, clause.verb_text = verb, token.text
@@ -234,20 +263,50 @@ class Sentence:
         self.clauses[0].conditions = [c for c in self.clauses[0].conditions if c != Rank("first")]
         return True
 
+    def _add_description(self, words: Sequence[Word], later: Sequence[Token]) -> None:
+        """What an object does belongs to its clause, if other clauses come before or after."""
+        clause, cursor = self.clauses[-1], Cursor(words)
+        is_a_name = cursor.has("words.article", "pronouns") and not cursor.has("words.relative")
+        is_subordinate = clause.joint in SUBORDINATE and clause.is_empty
+        if is_subordinate and (is_a_name or (words[0].senses and nouns_in(words))):
+            clause.others = subjects_of([*words])
+            if any(word.can_be("VBZ", "VBD") and not word.senses for word in words):
+                clause.others = _without_deeds(clause.others, clause)
+        elif not (self.subjects or is_subordinate):
+            is_person = "person" in clause.adverbs and words[0].text != "who"
+            self.subjects = subjects_of([*[Word("someone")] * is_person, *words])
+            tags = [token.tag for token in later]
+            if "joint" in tags[:-1] and tags[0] in ("joint", "prep"):
+                self.subjects = _without_deeds(self.subjects, clause)
+        elif is_a_name:
+            self._add_words(words)
+        else:
+            self._say_of_the_subject(words)
+
+    def _say_of_the_subject(self, words: Sequence[Word]) -> None:
+        """The words of a first clause join the caption, as if the place were not between them."""
+        clause, noun = self.clauses[-1], self.subjects[0].noun if self.subjects else "person"
+        clause.denies_pictured |= bool(clause.denial) and not clause.says_what
+        said, *more = subjects(Cursor([*map(Word, ["a", *noun.split()]), *words]))
+        text = " ".join(word.text for word in words)
+        is_signal = Cursor(words).end("words.signal") == len(words)
+        own = [Unjudged(text, _SIGNAL)] if is_signal else [*said.conditions, *map(Is, more)]
+        clause.conditions += own
+        self.is_described = True
+        _, found, tail = said.caption.partition(f"{noun} ")
+        if found and len(self.clauses) == 1 and not clause.denial:
+            self.subjects = [replace(s, caption=f"{s.caption} {tail}") for s in self.subjects]
+
     def _add_words(self, words: Sequence[Word]) -> None:
-        clause, nouns = self.clauses[-1], _nouns(words)
+        clause, nouns = self.clauses[-1], nouns_in(words)
         is_asked = self.subjects or "person" in self.clauses[0].adverbs
         known = {"thing", *(subject.noun for subject in self.subjects)}
         if [word.text for word in words[:2]] == ["with", "the"] and not (
             self.subjects or clause.says_what
         ):
-            self._open("while").others = _nouns(words[1:])  # "With the bus in the yard, who".
+            self._open("while").others = nouns_in(words[1:])  # "With the bus in the yard, who".
         elif not nouns:
-            clause.denies_pictured |= bool(clause.denial) and not clause.says_what
-            noun = self.subjects[0].noun if self.subjects else "person"
-            said = subjects(Cursor([*map(Word, ["a", *noun.split()]), *words]))
-            clause.conditions += [*said[0].conditions, *(Is(extra) for extra in said[1:])]
-            self.is_described = True
+            self._say_of_the_subject(words)
         elif clause.joint in SUBORDINATE and not clause.others and (clause.is_empty or is_asked):
             clause.others = nouns
         elif not self.subjects:
@@ -273,7 +332,7 @@ def _regrouped(tokens: Sequence[Token]) -> list[Token]:
         if is_place and [each.tag for each in kept[-3:]] == ["except", "filler", "words"]:
             last = kept.pop()  # "Except the man on the left".
             token = replace(last, words=last.words + token.words)
-        elif token.tag == "words" and has and _nouns(token.words):
+        elif token.tag == "words" and has and nouns_in(token.words):
             token = replace(token, words=(Word("with"), *token.words))
         elif token.tag == "words" and before[-1:] == ["not"] and before[0] in _DO:
             token = replace(token, words=(Word("who"), *token.words))
@@ -281,19 +340,20 @@ def _regrouped(tokens: Sequence[Token]) -> list[Token]:
     return kept
 
 
+def _without_deeds(named: list[Subject], clause: Clause) -> list[Subject]:
+    """Move what they do into a clause."""
+    done = [c for subject in named for c in subject.conditions if isinstance(c, _DEEDS)]
+    clause.conditions += dict.fromkeys(done)
+    return [replace(s, conditions=tuple(c for c in s.conditions if c not in done)) for s in named]
+
+
+def _reaches(node: Condition) -> bool:
+    """Whether it takes a thing to or from a place, while the subject may stay outside."""
+    if isinstance(node, Action):
+        return Cursor([*map(Word, node.words.split())]).has("words.reaching")
+    return isinstance(node, tree.Relation) and node.link in _HANDLING
+
+
 def is_limit(token: Token) -> bool:
     """Whether it is a speed that is never to be exceeded: "no faster than 50 km/h"."""
     return isinstance(token.value[0], Speed) and bool({"no", "not", "most"} & {*token.text.split()})
-
-
-def _nouns(words: Sequence[Word]) -> list[Subject]:
-    """The objects that some words name. There are none if they only say something about one."""
-    cursor, first = Cursor(words), words[0]
-    leads_on = len(words) == 1 or cursor.has("words.article", "words.preposition", at=1)
-    is_verb = first.is_verb and leads_on and not (first.senses and not first.can_be("VBG", "VBZ"))
-    is_verb = is_verb and not ((first.kind and first.kind.coco) or cursor.has("pronouns"))
-    is_verb = is_verb or (first.text == "who" and len(words) > 1)
-    if is_verb or cursor.has("words.preposition", "verbs.wearing", "verbs.carrying"):
-        return []
-    named = any(word.senses or cursor.has("pronouns", at=at) for at, word in enumerate(words))
-    return subjects(cursor) if named or cursor.has("words.article") else []

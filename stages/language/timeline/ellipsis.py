@@ -143,6 +143,7 @@ def _borrow_place(clause: Clause, neighbours: Sequence[Clause]) -> None:
         "in",
         "to",
         "outside",
+        "away",
     )
     is_about_the_view = Cursor([*map(Word, clause.verb_text.split())]).has("words.appearing")
     if is_about_the_view and "there" not in clause.adverbs:

@@ -27,6 +27,7 @@ from stages.language.tree import (
 _MOTIONS = {
     "still": "still", "stopped": "still", "stopping": "stopping", "starting": "starting",
     "moving": "moving", "appearing": "entering", "vanishing": "leaving", "loitering": "loitering",
+    "blocking": "still",
 }  # fmt: skip
 _WITHOUT_A_PLACE = {
     "entering": "entering",
@@ -87,6 +88,11 @@ def _motion(clause: Clause, in_a_sequence: bool) -> Any:
         return "stopping" if is_event and not lasts else "still"
     if clause.places:
         is_route = any(preposition in ("from", "to") for preposition, _ in clause.places)
+        if len(clause.places) == 1 and clause.places[0][0] in ("in", "at", "near"):
+            if clause.verb == "going":
+                return None if _arrives(clause) else "moving"
+            if clause.verb_text.endswith(" away") and not in_a_sequence:
+                return "away"
         return (
             None
             if (is_route and clause.verb not in STATES[:2]) or _particle(clause)
@@ -95,6 +101,12 @@ def _motion(clause: Clause, in_a_sequence: bool) -> Any:
     if clause.verb == "going" and clause.preposition in ("from", "in"):
         return "leaving" if clause.preposition == "from" else "entering"
     return _MOTIONS.get(clause.verb) or _WITHOUT_A_PLACE.get(clause.verb)
+
+
+def _arrives(clause: Clause) -> bool:
+    """Whether its verb makes "in" mean "into"."""
+    is_such = Cursor([*map(Word, clause.verb_text.split())]).has("words.arriving")
+    return is_such and "inside" not in clause.adverbs and clause.verb not in ("starting", "moving")
 
 
 def _particle(clause: Clause) -> str:
@@ -129,20 +141,24 @@ def _at_place(clause: Clause, preposition: str, place: Place) -> Condition:
     passes = verb in ("entering", "leaving", "going", "crossing", "moving")
     if preposition == "other":
         return Unjudged(name, _AT_A_PLACE)
+    if preposition == "towards" or (verb == "approaching" and preposition in ("", "to")):
+        return InZone(name, "towards")
     if preposition == "near" or (preposition == "by" and not (place.is_line and passes)):
         return InZone(name, "near")
+    if place.is_line and verb == "blocking":
+        return InZone(name, "near")
+    if place.is_line and (preposition == "away" or (preposition, verb) == ("from", "starting")):
+        return InZone(name, "away") if passes or verb == "starting" else Not(InZone(name, "near"))
     if place.is_line:
         rests = not passes and preposition in ("at", "in", "outside")
         return InZone(
             name, "near" if rests or (preposition == "to" and verb != "crossing") else "crossing"
         )
-    if preposition == "outside":
+    if preposition in ("outside", "away"):
         return InZone(name, "leaving") if verb == "going" else Not(InZone(name))
     if preposition == "from" or (verb == "leaving" and preposition in ("", "at")):
         return InZone(name, "leaving")
-    arrives = preposition == "in" and Cursor([*map(Word, clause.verb_text.split())]).has(
-        "words.arriving"
-    )
+    arrives = preposition == "in" and _arrives(clause)
     if (preposition == "to" and verb != "in") or (
         preposition != "via" and (verb == "entering" or arrives)
     ):

@@ -1,4 +1,4 @@
-"""Cutting a sentence into the idioms of `timeline.toml`, and the runs of words between them."""
+"""Cutting a sentence into the idioms of `timeline.toml`, and the words between them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,10 +9,10 @@ from stages.language.grammar.cursor import Cursor, conditions_for, is_a, is_adje
 from stages.language.grammar.heads import name_end
 from stages.language.grammar.nominals import POSSESSIVES
 from stages.language.grammar.quantities import quantity, seconds_in
+from stages.language.lexicon.patterns import is_someone
 from stages.language.lexicon.words import Word
 from stages.language.tree import Bearing, For, Rank
 
-_ARTICLES = ("the", "a", "an", "our", "my", "this", "all", "every", "each", "any")
 _WAYS = ("leftward", "rightward", "upward", "downward", "towards")
 _ADVERBS = ("Motion", "Bearing", "Place", "During", "Rank")
 """The general grammar's idioms that say how, where or when."""
@@ -33,7 +33,7 @@ class Place:
 class Token:
     tag: str
     """The first word of a key of `[timeline]`; or "place", "condition", "duration", "repeats",
-    "within", or "words" for what no idiom covers."""
+    "within", or "words" for what no idiom covers. Words that describe have the value True."""
     value: Any
     words: tuple[Word, ...]
 
@@ -50,7 +50,7 @@ def tagged(words: Sequence[Word], places: Sequence[Place]) -> list[Token]:
         tag, value = ("place", named[start]) if start in named else _idiom(cursor, tokens)
         cursor.at = max(cursor.at, start + 1)
         tokens.append(Token(tag, value, tuple(marked[start : cursor.at])))
-    return list(_with_runs(_with_ordinals(_without_loose_prepositions(tokens))))
+    return _with_ordinals(_without_loose_prepositions(tokens))
 
 
 def _with_places(
@@ -120,8 +120,15 @@ def _idiom(cursor: Cursor, before: Sequence[Token]) -> tuple[str, Any]:
     if _is_bodily(cursor):
         cursor.take("bodily")
         return "words", None
+    if _is_on_the_spot(cursor):
+        cursor.take("on_the_spot")
+        return "words", None
+    if _is_done_to_a_thing(cursor):
+        return "words", None
     table = max(_tables(cursor, before), key=cursor.end)
     end, name = cursor.end(table), name_end(cursor, start)
+    if cursor.meaning("phrases").startswith("Count") and cursor.end("phrases") > end:
+        name = cursor.end("phrases")  # "On their own".
     is_animal = end == start + 1 and is_mover(cursor.word.kind) and not cursor.has("words.idle")
     is_part = cursor[start - 1].text in POSSESSIVES and is_a(cursor.word.kind, "head")
     is_name = name > max(end, start + 1) or (is_animal and "visit" not in cursor.word.text)
@@ -152,6 +159,8 @@ def _idiom(cursor: Cursor, before: Sequence[Token]) -> tuple[str, Any]:
         return "filler", None
     if meaning[0].isupper():
         return "condition", conditions_for(meaning)
+    if words[-1].text == "behind" and _is_place(cursor, end):
+        return "prep", "other"
     tag, _, value = meaning.partition(" ")
     return tag, value
 
@@ -166,9 +175,22 @@ def _is_bodily(cursor: Cursor) -> bool:
     ):
         return False
     for word in reversed(cursor.words[: cursor.at]):
-        if is_mover(word.kind) or word.text in ("who", "someone", "anyone", "somebody", "anybody"):
+        if is_mover(word.kind) or is_someone(word):
             return not is_a(word.kind, "vehicle") and any(w.text[0] == "@" for w in cursor.words)
     return False
+
+
+def _is_on_the_spot(cursor: Cursor) -> bool:
+    end = cursor.end("on_the_spot")
+    return (
+        bool(end) and cursor[end].text in ("in", "on", "at", "near") and _is_place(cursor, end + 1)
+    )
+
+
+def _is_done_to_a_thing(cursor: Cursor) -> bool:
+    """Whether it is the "taken" of "a parcel taken from the porch"."""
+    nouns = [word.kind for word in cursor.words[: cursor.at] if word.kind]
+    return cursor.word.text == "taken" and bool(nouns) and not is_mover(nouns[-1])
 
 
 def _is_a_side(cursor: Cursor) -> bool:
@@ -246,36 +268,3 @@ def _with_ordinals(tokens: list[Token]) -> list[Token]:
             continue
         kept[-1] = Token("condition", [rank], pair[0].words + token.words)
     return kept
-
-
-def _with_runs(tokens: list[Token]) -> Iterator[Token]:
-    """Make one run of "the cars and a red van that is dirty". Most other fillers are dropped."""
-    at, lead = 0, tuple[Word, ...]()
-    while at < len(tokens):
-        token, end = tokens[at], at + 1
-        if token.tag == "words":
-            is_prefixed = at and tokens[at - 1].text == "non"
-            end = end if is_prefixed else _end_of_run(tokens, at)
-            token = Token("words", None, lead + tuple(w for t in tokens[at:end] for w in t.words))
-        lead, at = token.words * (token.text in _ARTICLES), end
-        if token.tag != "filler" or token.text in ("is", "are", "'s", "the"):
-            yield token
-
-
-def _end_of_run(tokens: list[Token], start: int) -> int:
-    """A comma is inside a run only if that is a list, which has an "and" or an "or" after it."""
-    end, has_comma, is_new = start + 1, False, False
-    for at, token in enumerate(tokens[end:], end):
-        if token.tag == "words" and not is_new:
-            end = end if has_comma else at + 1
-        elif token.text in ("and", "or", "&"):
-            has_comma = False
-        elif token.text == ",":
-            has_comma |= tokens[at - 1].words[-1].is_noun and not tokens[at - 1].words[-1].can_be(
-                "JJ"
-            )
-        elif token.tag == "filler" or token.value == "person":
-            is_new |= tokens[at - 1].tag == "joint" and token.text not in _ARTICLES
-        else:
-            break
-    return end

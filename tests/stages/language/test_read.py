@@ -83,7 +83,7 @@ def test_other_languages(sentence, expected):
         ("cars from the north arm to the east arm", "[in zone north arm then in zone east arm]"),
         ("a van that crosses the gate after 22:00", "in zone gate, after 22:00"),
         ("whoever enters the gate", "entering gate"),
-        ("workers in the loading bay without a helmet", "in zone Loading Bay, never with (helmet)"),
+        ("workers in the loading bay without a helmet", "in zone Loading Bay, not with (helmet)"),
         ("cars that enter the gate, but not the fastest", "entering gate, not fastest"),
         ("all cars in the loading bay except the first", "in zone Loading Bay, not earliest"),
         (

@@ -245,7 +245,40 @@ def test_things_put_down_and_taken(tmp_path):
         "the backpack that is picked up": [2],
         "who left a suitcase?": [],
         "someone loitering": [4],
+        "people who do not leave a bag": [3, 4],
     }
+    assert answers(tracks := scene(tmp_path / "t.parquet", objects, time), expected) == expected
+    squares = {"porch": (410, 330, 460, 390), "lawn": (700, 0, 900, 100)}
+    zones = (Zone(n, ((a, b), (c, b), (c, d), (a, d))) for n, (a, b, c, d) in squares.items())
+    asked = exact.inquiry(tracks, site := Site(zones=tuple(zones)))
+    for sentence, ids in {
+        "who took a bag from the porch?": {3},
+        "who left a bag on the porch?": {1},
+        "who took a bag from the lawn?": set(),
+    }.items():
+        assert exact.answer(asked, *read([sentence], site)) == (ids, []), sentence
+
+
+def test_going_towards_a_place_and_away_from_it(tmp_path):
+    objects = [
+        ("person", 50 + 45 * T, 100, 35, 100),
+        ("person", 560 + 45 * T, 100, 35, 100),
+        ("person", 300, 150 + 45 * T, 35, 100),
+        ("person", 450, 500, 35, 100),
+    ]
+    site = Site(lines=(Line("gate", 504, 0, 504, 600),))
+    asked = exact.inquiry(scene(tmp_path / "t.parquet", objects), site)
+    towards, away = read(["people approaching the gate", "people going away from the gate"], site)
+    assert (exact.answer(asked, towards)[0], exact.answer(asked, away)[0]) == ({1}, {2})
+
+
+def test_never_is_not_seldom(tmp_path):
+    time = np.arange(400) / FPS
+    objects = [
+        ("person", 100 + 15 * time, 100, 35, 100),
+        ("person", 100 + 25 * time - 90 * (time - 20).clip(0, 4), 400, 35, 100),
+    ]
+    expected = {"people who never go left": [1]}
     assert answers(scene(tmp_path / "t.parquet", objects, time), expected) == expected
 
 
