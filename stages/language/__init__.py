@@ -11,9 +11,10 @@ from stages.language.grammar.adjectives import is_colour
 from stages.language.grammar.cursor import Cursor
 from stages.language.grammar.guard import guarded
 from stages.language.grammar.nominals import named
-from stages.language.grammar.subjects import begins_with_a_verb, main_clause_first, subjects
+from stages.language.grammar.subjects import main_clause_first, subjects, with_a_subject
 from stages.language.lexicon import dictionary
 from stages.language.lexicon.paraphrases import paraphrased
+from stages.language.lexicon.pronouns import with_it_named
 from stages.language.lexicon.requests import without_request
 from stages.language.lexicon.tokens import tokens
 from stages.language.lexicon.unknown_words import (
@@ -85,7 +86,7 @@ def _read(sentence: str, places: list[Place]) -> Query:
     words = [writing.get(word.text, word) for word in words]
     words = paraphrased(without_request(words, zone_words), zone_words)
     words = with_unjudged(words, zone_words)
-    if not zone_words & {*typed} and begins_with_a_verb(Cursor(words)):
-        words = [Word("something"), Word("that"), *words]
+    if not zone_words & {*typed}:  # There, "it" may be the place, and a name may be a verb.
+        words = with_a_subject(with_it_named(words))
     found = timeline_subjects(words, places) or subjects(Cursor(main_clause_first(words)))
     return rewritten(Query(sentence, tuple(found), tuple(typos.items())), guarded)

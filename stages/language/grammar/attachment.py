@@ -113,8 +113,10 @@ def _is_about_clothing(cursor: Cursor) -> bool:
 
 def subordinate(cursor: Cursor, host: Host, last: Phrase | None) -> Phrase | None:
     """Read "after the horses have gone", or "before the bus does", which repeats the last verb."""
-    start, is_close = cursor.at, (cursor.word.text, cursor.next.text) == ("right", "after")
-    at = start + (is_close or (cursor.word.text in _SOON and cursor.next.text == "before"))
+    start, is_soon = cursor.at, cursor.word.text in _SOON
+    is_close = (is_soon or cursor.word.text == "right") and cursor.next.text == "after"
+    is_close &= cursor.word.text != "shortly"
+    at = start + (is_close or (is_soon and cursor.next.text in ("before", "after")))
     link: Any = _TIMES.get(cursor[at].text)
     if not link or cursor.has("quantities", "phrases", at=at):
         return None

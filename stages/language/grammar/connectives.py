@@ -57,7 +57,7 @@ def connective(cursor: Cursor, host: Host) -> Connective:
             or _starts_a_thing(cursor)
         ):
             break
-        elif word == "but" and _is_all(host) and _is_bare_noun(cursor):
+        elif word == "but" and _is_all(cursor, host) and _is_bare_noun(cursor):
             cursor.at, lead, operators = cursor.at + 1, "is", {"not"}  # "All cars but the red one".
         elif table == "joints":
             meaning = cursor.take(table)
@@ -80,8 +80,9 @@ def _starts_a_thing(cursor: Cursor) -> bool:
     return "start~" in cursor.word.keys and cursor.has("words.article", at=cursor.at + 1)
 
 
-def _is_all(host: Host) -> bool:
-    return host.phrase.number == "many" or host.phrase.article in ("any", "all")
+def _is_all(cursor: Cursor, host: Host) -> bool:
+    is_any = host.phrase.article in ("any", "all") or cursor[cursor.at - 1].text.startswith("any")
+    return is_any or host.phrase.number == "many"
 
 
 def _says_nothing(cursor: Cursor) -> bool:

@@ -13,7 +13,7 @@ from stages.language.tree import Motion, Relation
 
 _PORTABLE = 1.0
 """Metres: the tallest thing that is put down or taken away."""
-_PASSIVES = {"leaving behind": "left by", "taking": "taken by"}
+PASSIVES = {"leaving behind": "left by", "taking": "taken by"}
 
 
 def encounter(cursor: Cursor, host: Host) -> Phrase | None:
@@ -24,7 +24,7 @@ def encounter(cursor: Cursor, host: Host) -> Phrase | None:
     ):
         link: Any = cursor.take("mutual")
         return Phrase([Relation(link, (same_kind(host.phrase),))], is_verb=True)
-    if host.phrase.noun and _is_portable(host.phrase) and host.phrase.noun != "thing":
+    if host.phrase.noun and is_portable(host.phrase) and host.phrase.noun != "thing":
         return _passive(cursor, host)
     is_other_kind = host.kind and host.kind.name != "thing" and not is_a(host.kind, "person")
     if is_other_kind or cursor.has("words.event"):
@@ -37,7 +37,7 @@ def encounter(cursor: Cursor, host: Host) -> Phrase | None:
         links: list[Any] = cursor.take("rides").split(" or ")
         vehicle = host.other(cursor, noun_phrase(cursor) or ahead, "object")
         return Phrase([any_of([Relation(each, (vehicle,)) for each in links])], is_verb=True)
-    if (ahead := peek(cursor, cursor.end("handling"))) and _is_portable(ahead):
+    if (ahead := peek(cursor, cursor.end("handling"))) and is_portable(ahead):
         is_taking = "take~" in cursor.word.keys and cursor.end("handling") == start + 1
         phrase = _related(cursor, host, cursor.take("handling"))
         if not (
@@ -46,7 +46,7 @@ def encounter(cursor: Cursor, host: Host) -> Phrase | None:
             cursor.at += cursor.word.text in ("behind", "away", "unattended")
             return phrase
     elif cursor.word.keys & {"put~", "set~", "pick~", "drop~"}:
-        if (ahead := peek(cursor, start + 1)) and _is_portable(ahead):
+        if (ahead := peek(cursor, start + 1)) and is_portable(ahead):
             cursor.at += 1
             phrase = _related(
                 cursor, host, "taking" if "pick~" in cursor[start].keys else "leaving behind"
@@ -65,7 +65,7 @@ def encounter(cursor: Cursor, host: Host) -> Phrase | None:
     return None
 
 
-def _is_portable(phrase: NounPhrase) -> bool:
+def is_portable(phrase: NounPhrase) -> bool:
     kind = phrase.kind
     if kind is None or kind.name == "thing":
         return phrase.noun == "thing"
@@ -93,7 +93,7 @@ def _passive(cursor: Cursor, host: Host) -> Phrase | None:
     start, end = cursor.at, cursor.end("handling")
     if not (end and cursor.word.can_be("VBN")) or cursor.end("phrases") > end:
         return None
-    link = _PASSIVES[cursor.take("handling")]
+    link = PASSIVES[cursor.take("handling")]
     agent = peek(cursor, end + 1) if cursor.word.text == "by" else None
     if agent and is_a(agent.kind, "person"):
         cursor.at += 1

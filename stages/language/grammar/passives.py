@@ -6,6 +6,7 @@ from typing import Any
 from stages.language.grammar.complements import is_object
 from stages.language.grammar.cursor import Cursor, conditions_for, is_content_word
 from stages.language.grammar.directions import directions
+from stages.language.grammar.encounters import PASSIVES, is_portable
 from stages.language.grammar.nominals import same_kind
 from stages.language.grammar.noun_phrases import noun_phrase, peek
 from stages.language.grammar.phrases import Host, Phrase
@@ -51,7 +52,7 @@ def object_relative(cursor: Cursor, host: Host, lead: str) -> Phrase | None:
         is_verb = cursor.word.is_verb and is_content_word(cursor, cursor.at)
         if is_verb or cursor.at > noun_end or asked:
             moves = cursor.has("verbs") and not cursor.has("verbs.still", "verbs.posture")
-            link, doing = _verb_and_link(cursor, is_verb)
+            link, doing = _handled(cursor, host) or _verb_and_link(cursor, is_verb)
             if (link or doing) and not is_object(cursor, cursor.at):
                 going = directions(cursor, host) if moves else []
                 return Phrase([_relation(link or "near", other, doing), *going], is_verb=True)
@@ -81,6 +82,13 @@ def passive(cursor: Cursor, host: Host) -> Phrase | None:
     doing: list[Condition] = [] if link else [Action(words)]
     other = host.other(cursor, ahead.like(host.phrase), "near")
     return Phrase([_relation(link or "near", other, doing)], is_verb=True)
+
+
+def _handled(cursor: Cursor, host: Host) -> tuple[str, list[Condition]] | None:
+    """Read the "put down" of "the bag that the woman put down"."""
+    if not (cursor.has("handling") and host.phrase.noun and is_portable(host.phrase)):
+        return None
+    return PASSIVES[cursor.take("handling")], []
 
 
 def _verb_and_link(cursor: Cursor, is_verb: bool) -> tuple[str, list[Condition]]:

@@ -14,6 +14,10 @@ from stages.language.tree import Condition, For, Motion, Not, Subject
 _TIMELESS = (
     tree.Colour, tree.Size, tree.Look, tree.Has, tree.Is, tree.Rank, tree.During, tree.Unjudged,
 )  # fmt: skip
+_HAPPENINGS = [
+    Motion(how)
+    for how in ("stopping", "starting", "slowing", "turning", "turning left", "turning right")
+]
 _EXCLUSIVE: list[set[Condition]] = [
     {tree.Place("left"), tree.Place("right"), tree.Place("centre"), tree.Place("ahead")},
     {tree.Place("top"), tree.Place("bottom")},
@@ -121,6 +125,8 @@ def _with_operators(phrase: Phrase) -> list[Condition]:
     conditions = simplified(phrase.conditions)
     if phrase.is_negated and phrase.caption == "standing" and conditions == [Motion("still")]:
         conditions = [Not(tree.Action("standing"))]  # Whoever sits is still too.
+    elif phrase.is_negated and len(conditions) > 1 and conditions[0] in _HAPPENINGS:
+        return [tree.Always(Not(all_of(conditions)))]  # "Does not stop at the junction".
     elif conditions and phrase.is_negated:
         conditions = [Not(each) for each in alternatives(all_of(conditions))]
     elif not conditions and "throughout" in phrase.operators:

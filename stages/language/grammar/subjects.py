@@ -16,11 +16,9 @@ from stages.language.tree import Count, Has, Subject, Unjudged
 _NOTHING_ASKED = 'Say what to follow, as in "the red car".'
 
 
-def subjects_of(words: list[Word]) -> list[Subject]:
-    """Those of a whole sentence, which may leave its subject out."""
-    if begins_with_a_verb(Cursor(words)):
-        words = [Word("something"), Word("that"), *words]
-    return subjects(Cursor(main_clause_first(words)))
+def with_a_subject(words: list[Word]) -> list[Word]:
+    lead = [Word("something"), Word("that")] if _begins_with_a_verb(Cursor(words)) else []
+    return [*lead, *words]
 
 
 def subjects(cursor: Cursor) -> list[Subject]:
@@ -53,7 +51,7 @@ def main_clause_first(words: list[Word]) -> list[Word]:
     return words[texts.index(",") + 1 :] + words[: texts.index(",")]
 
 
-def begins_with_a_verb(cursor: Cursor) -> bool:
+def _begins_with_a_verb(cursor: Cursor) -> bool:
     """Whether the subject is left out, as in "lifts its head" and "walks in from the left"."""
     word = cursor.word
     if not word.can_be("VBZ") or cursor.has("words.asking", "words.auxiliary") or _is_name(cursor):

@@ -15,8 +15,15 @@ _STRESSED = r"(?:under|underneath|before|up to|on top|at the|in the (?:middle|ce
 its "right", which the timeline reads as a limit of time."""
 _DONE = r"\w\w+ed|gone|left|come|got|sat|stood|held|worn|thrown|fallen|\w*taken|ridden|driven|eaten"
 _GARMENT, _WEARER = "shirt|jacket|coat|hat|dress", "(?:wo)?man|guy|lady|person|kid|child|boy|girl"
-_ANYONE = rf"{_WEARER}|people|\w+ers?"
+_LEADS_ON = (
+    r"(?:after|under|over|near|enters?|in|on|at|and|or|but|who|that|with|for|before|\w+ing)\b"
+)
+"""Words that follow an adjective and are not its noun."""
+_ANYONE = rf"{_WEARER}|people|(?!{_LEADS_ON})\w+ers?"
 _GEAR = "helmet|hat|mask|vest|glove|shoe"
+_AROUND = (
+    r"(?:(?:nearby|around|close by)(?! (?:the|an?|it|his|her)\b)|(?:near|next to|beside) it)\b"
+)
 _SETS_OFF = r"(?:move|reverse)[sd]?\b|(?:turn|pull|back|roll)(?:s|ed)? (?:left|right|out|up|back)\b"
 """What a parked car does only later."""
 _REWRITES = [
@@ -87,13 +94,15 @@ _REWRITES = [
     (r"\b(?:with|has|have) neither (?=an? |\w+ nor)(?!\w+ed )(.+?) nor\b", r"without \1 or"),
     (r"\b(carrying|holding) neither (.+?) nor\b", r"not \1 \2 or"),
     (r"\b(with|carrying|holding)( [\w ]+? but) (?:not|no)(?= (?:an? \w+|\w+s)$)", r"\1\2 without"),
-    (r"\b(helmet|hat|mask|shoe|glove|rider|driver)less (\w+)", r"\2 without a \1"),
-    (r"\bun(helmet|mask)ed (\w+)", r"\2 without a \1"),
+    (r"\bun(helmet|mask)ed\b", r"\1less"),
+    (rf"\b(helmet|hat|mask|shoe|glove|rider|driver)less( (?!{_LEADS_ON})\w+)?", r"\2 without a \1"),
     (r"\b(?:can't|cannot|won't|neither)\b", "not"),
     (r"\bnor\b", "and not"),
     (r"\b(is|are|was|were|do|does|did|has|have)n'?t\b", r"\1 not"),
+    (r"\b(not (?:moved|budged)) in (?=an? |over |\d)", r"\1 for "),
     (r"\b(?:has|have|had) not got\b", "does not have"),
     (r"\b(?:has|have|had) not\b", "does not"),
+    (rf"\b(with (?:nobody|no[ -]\w+)|without (?:an?y? )?\w+) {_AROUND}", r"\1"),
     (r"\b(with (?:nobody|no[ -]one)) riding (?:it|them)\b", r"\1 on it"),
     (r"\bwith (?:nobody|no[ -]one)\b(?: \w+ing (?:it|them)\b)?", "without someone"),
     (r"\b(carrying|holding) nothing\b", r"not \1 something"),

@@ -8,7 +8,7 @@ from stages.language import tree
 from stages.language.grammar.attachment import CLOSE_BEHIND
 from stages.language.grammar.cursor import Cursor, is_a
 from stages.language.grammar.guard import CHANGED_LOOKS
-from stages.language.grammar.subjects import subjects, subjects_of
+from stages.language.grammar.subjects import subjects, with_a_subject
 from stages.language.lexicon.words import Word
 from stages.language.timeline.runs import nouns_in
 from stages.language.timeline.tagging import Place, Token
@@ -269,12 +269,14 @@ class Sentence:
         is_a_name = cursor.has("words.article", "pronouns") and not cursor.has("words.relative")
         is_subordinate = clause.joint in SUBORDINATE and clause.is_empty
         if is_subordinate and (is_a_name or (words[0].senses and nouns_in(words))):
-            clause.others = subjects_of([*words])
+            clause.others = subjects(Cursor(words))
             if any(word.can_be("VBZ", "VBD") and not word.senses for word in words):
                 clause.others = _without_deeds(clause.others, clause)
         elif not (self.subjects or is_subordinate):
             is_person = "person" in clause.adverbs and words[0].text != "who"
-            self.subjects = subjects_of([*[Word("someone")] * is_person, *words])
+            self.subjects = subjects(
+                Cursor(with_a_subject([*[Word("someone")] * is_person, *words]))
+            )
             tags = [token.tag for token in later]
             if "joint" in tags[:-1] and tags[0] in ("joint", "prep"):
                 self.subjects = _without_deeds(self.subjects, clause)
