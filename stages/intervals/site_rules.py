@@ -26,16 +26,14 @@ def rules_of(site: Site, source: Source) -> ModelRef | None:
 
 
 def with_site_rules(chunks: Chunks, site: Site, source: Source) -> Chunks:
-    site, rate = site.scaled_to(source.width, source.height), source.rate
-    chunks = _without_ignored(chunks, site, rate) if site.ignore else chunks
-    return as_individuals(chunks, site.individuals, rate) if site.individuals else chunks
+    chunks = without_ignored(chunks, site, source) if site.ignore else chunks
+    return as_individuals(chunks, site.individuals, source.rate) if site.individuals else chunks
 
 
-def _without_ignored(chunks: Chunks, site: Site, rate: float) -> Chunks:
+def without_ignored(chunks: Chunks, site: Site, source: Source) -> Chunks:
     """Whole tracks go or stay, so that someone who walks past a television keeps one track."""
-    region = shapely.union_all(
-        [shapely.make_valid(shapely.Polygon(z.corners)) for z in site.ignore]
-    )
+    zones = site.scaled_to(source.width, source.height).ignore
+    region = shapely.union_all([shapely.make_valid(shapely.Polygon(z.corners)) for z in zones])
     spans = TrackSpans.of(chunks())
     outside, counts = np.zeros((2, len(spans.ids)))
     for chunk in chunks():
@@ -43,6 +41,6 @@ def _without_ignored(chunks: Chunks, site: Site, rate: float) -> Chunks:
         shared = shapely.area(shapely.intersection(region, shapely.box(*boxes.T)))
         np.add.at(outside, tracks, shared < _INSIDE * areas(boxes))
         np.add.at(counts, tracks, 1)
-    lives = (spans.lasts - spans.firsts + 1) / rate
+    lives = (spans.lasts - spans.firsts + 1) / source.rate
     kept = outside / counts * lives >= np.minimum(_OUTSIDE, lives / 2)
     return lambda: (chunk.filter(kept[spans.find(chunk)]) for chunk in chunks())

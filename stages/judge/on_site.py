@@ -4,7 +4,6 @@ They come from the objects and the rules of `rmot events`, so a sentence and tha
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import chain, pairwise
 
@@ -24,7 +23,7 @@ from stages.intervals.crossings import crossings
 from stages.intervals.fitting import local_lines, runs
 from stages.intervals.journey import Journey, journey_rows, journeys
 from stages.intervals.objects import joined_journeys
-from stages.intervals.site_rules import rules_of, with_site_rules
+from stages.intervals.site_rules import rules_of, without_ignored
 from stages.intervals.speeds import bearings, speeds
 from stages.intervals.stops import SHORTEST, stops
 from stages.intervals.visits import Area, unbroken
@@ -65,7 +64,7 @@ class OnSite:
         if not self.site.ignore or rules_of(self.site, self._tracks.source) in obeyed:
             return np.zeros(len(self._scene), bool)
         chunks = partial(self._tracks.chunks, ["frame", *BOX, "track_id"])
-        kept = with_site_rules(chunks, replace(self.site, individuals=None), self._tracks.source)
+        kept = without_ignored(chunks, self.site, self._tracks.source)
         tables = chain(kept(), [] if self._found is None else [self._found])
         ids = [np.unique(table["track_id"].to_numpy()) for table in tables]
         return ~np.isin(self._scene.windows.track_ids, np.concatenate([[], *ids]))

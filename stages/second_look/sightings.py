@@ -22,7 +22,7 @@ from stages.common.cache import Cache
 from stages.describe.tables import describe_boxes
 from stages.description.description import Description
 from stages.description.edits import edited, sources_of, uncorrected, unedited
-from stages.intervals.site_rules import with_site_rules
+from stages.intervals.site_rules import without_ignored
 from stages.models.hub import OWL, PINNED
 from stages.site import Site
 
@@ -40,7 +40,7 @@ class Sighting:
         """Without the tracks that stay in the site's ignored regions."""
         if not (site.ignore and len(self.boxes)):
             return self
-        chunks = with_site_rules([self.boxes].copy, replace(site, individuals=None), source)
+        chunks = without_ignored([self.boxes].copy, site, source)
         return replace(self, boxes=pa.concat_tables(chunks()))
 
     def describe(self, base: Description) -> Description:
