@@ -40,8 +40,6 @@ _DOING = re.compile(r"(?!lying|laying|sitting|standing|hanging|leaning|resting|f
 """An action that takes an actor. Any thing may lie or hang somewhere."""
 _BRIGHTNESSES = "black", "white", "light", "dark"
 """The colours that grey footage shows."""
-_NEAR_MISS = 0.3
-"""Logits by which geometry may miss, where boxes are trusted."""
 _LEVELS = -2.5, -1.0, 0.0, 1.0
 """Logits. The order of steps that pictures judge is tried with their spans at each of these."""
 _LYING = {"unattended": unattended, "left behind": left_behind}
@@ -95,6 +93,11 @@ class Judge:
             so_far = all_of([so_far, part])
         return parts
 
+    def doubted(self, subject: Subject) -> Subject:
+        """Less what a fixed camera's boxes settle, which adds no doubt to its answer."""
+        settled = self._times.is_settled if self._times.exact else lambda _: False
+        return replace(subject, conditions=tuple(c for c in subject.conditions if not settled(c)))
+
     def _gathered(self, conditions: tuple[Condition, ...]) -> list[Condition]:
         """What boxes settle is one part, so that "crosses the gate after 22:00" is one moment."""
         rest, _ = self._times.without_direction(conditions)
@@ -142,8 +145,6 @@ class Judge:
         evidence = self._weighed(node, target, sign)
         if self._boxes_only and isinstance(node, _GEOMETRIC):  # No picture can overrule them.
             return Evidence.exact(np.minimum(evidence.timing, evidence.gate))
-        if self._times.exact and isinstance(node, _GEOMETRIC):
-            return evidence.gated(evidence.timing + _NEAR_MISS)
         return evidence
 
     def _weighed(self, node: Condition, target: Target, sign: int) -> Evidence:

@@ -45,9 +45,9 @@ def review(
     """The rows of the `tracks` that were reviewed, and the features of their answers."""
     doubtful = (logits > max(logits.max(), 0) - _DOUBT) & leaves.looks.seen[tracks]
     order = np.flatnonzero(doubtful)[np.argsort(-logits[doubtful], kind="stable")][:_TRACKS]
-    # Pictures cannot end a doubt that comes from boxes. Their parts are those that have a time.
+    # Pictures cannot end a doubt that comes from boxes.
     is_close = _CLOSE_CALL[0] < logits.max() < _CLOSE_CALL[1]
-    is_clear = not is_close or bool(np.isfinite(evidence.timing).any())
+    is_clear = not is_close or any("hold" in term.features for term in evidence.terms)
     asked = {
         row: _asked(leaves, subject, evidence, tracks[row], peaks[row], is_clear) for row in order
     }

@@ -25,6 +25,8 @@ _SAME_BOX = 0.6
 """The IoU above which two tracks' boxes are of one thing."""
 _CLOSE = 0.5
 """Logits. An exact answer is unsure if a track's noun is this near to even odds."""
+_FIRM = 1.5
+"""Logits. If a track's noun is nearer than this to even odds, the fitted status has a say too."""
 
 
 @dataclass(frozen=True)
@@ -106,14 +108,17 @@ def _weighed(candidates: Candidates, is_settled: bool) -> tuple[Array, bool, Arr
     if is_settled and not candidates.evidence.terms:
         return odds, True, nobody
     reviews = leaves.reviews and not is_strong(leaves.verifier)
-    ruling = rule(leaves.networks, *candidates.features(), candidates.review if reviews else None)
+    features, sentence = candidates.features()
+    ruling = rule(leaves.networks, features, sentence, candidates.review if reviews else None)
     verified = ruling.steps["review"][0] if "review" in ruling.steps else nobody
     if not is_settled:
         logits = _one_rank(candidates, ruling.logits)
         is_sure = ruling.sureness >= SURE_ODDS and not _rests_on_unseen_writing(candidates, logits)
         return logits, bool(is_sure), verified
     logits = np.maximum(ruling.logits, odds)
-    return logits, bool((np.abs(logits) > _CLOSE).all()), verified
+    is_firm = (np.abs(odds) > _FIRM).all() if len(odds) else sentence["all ruled out"][0]
+    is_trusted = is_firm or ruling.sureness >= SURE_ODDS
+    return logits, bool(is_trusted and (np.abs(logits) > _CLOSE).all()), verified
 
 
 def _rests_on_unseen_writing(candidates: Candidates, logits: Array) -> bool:

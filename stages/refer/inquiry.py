@@ -122,7 +122,7 @@ class Inquiry:
             evidence = all_of([part for _, part in parts])
             is_settled = exact and not any(part.terms for _, part in parts[1:])
             words = query.sentence if len(query.subjects) == 1 else subject.caption
-            verdict = decide(self.leaves, subject, evidence, is_settled, words)
+            verdict = decide(self.leaves, judge.doubted(subject), evidence, is_settled, words)
             if tree.Motion("loitering") in walk(subject) and self._is_short:
                 verdict = replace(verdict, is_sure=False)
             judged.append(Judged(subject, parts, verdict))

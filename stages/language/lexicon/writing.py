@@ -18,7 +18,7 @@ _VAGUE = r"an?|the|his|her|its|their|no|some\w*|any\w*|nothing|text|words?|lette
 _PLAIN = rf"(?!(?:{_VAGUE}|{_ENDS})\b)[a-z][\w'-]*(?: (?!(?:{_ENDS})\b)[a-z][\w'-]*){{0,2}}?"
 _LISTED = rf"(?:{_QUOTED}|{_CAPITALS})(?: or (?:{_QUOTED}|{_CAPITALS}))*"
 _MARKED = rf"(?P<text>{_LISTED})"
-_ANY = rf"(?P<text>{_LISTED}|(?:\d+|{_PLAIN})(?=\s*[,;.?!]|\s*$| (?:{_ENDS}|written)\b))"
+_ANY = rf"(?P<text>{_LISTED}|(?:\d+|{_PLAIN})(?=\s*[,;.?!]|\W*$| (?:{_ENDS}|written)\b))"
 _WHERE = (
     r" (?:on|across|along) (?:it|them|(?:the|its|his|her|their) (?:\w+ )?(?:side|back|front|rear|"
     r"roof|door|window|bonnet|chest|shirt|jacket|vest|top|cap|hat)s?)\b(?! of)"
@@ -42,7 +42,7 @@ _REGISTRATION = (
     r"\b(?:with (?:the |an? )?|whose )?(?:(?:number|licen[cs]e) )?(?:plate|registration|reg)"
     r"(?: number| plate)?(?: is| read\w*| (?:end|start|begin)\w*(?: in| with)?)? "
     r"(?=(?:(?-i:[A-Z]{1,3}) |[a-z]{1,3}-)?[a-z]*\d)\w+(?:-\w+)*"
-    r"(?: (?:\w*\d\w*|(?-i:[A-Z]{2,3}))\b)*"
+    r"(?: (?:\w*\d\w*|(?-i:[A-Z]{2,3})|(?<=[a-z]{2}\d\d )[a-z]{3}(?=\W*$))\b)*"
 )
 
 

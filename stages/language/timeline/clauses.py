@@ -272,7 +272,7 @@ class Sentence:
             clause.others = subjects(Cursor(words))
             if any(word.can_be("VBZ", "VBD") and not word.senses for word in words):
                 clause.others = _without_deeds(clause.others, clause)
-        elif not (self.subjects or is_subordinate):
+        elif not (self.subjects or is_subordinate or (clause.denial and words[0].is_verb)):
             is_person = "person" in clause.adverbs and words[0].text != "who"
             self.subjects = subjects(
                 Cursor(with_a_subject([*[Word("someone")] * is_person, *words]))

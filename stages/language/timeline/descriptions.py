@@ -56,6 +56,8 @@ def _exact(tokens: Sequence[Token]) -> list[bool]:
         lead = _lead(tokens, at)
         first = lead if lead >= 0 and tokens[lead].tag == "prep" else lead + 1
         marks[first:at] = [True] * (at - first)
+        if first == lead and _passes(tokens, at) and (denial := _denial_of_a_verb(tokens[:lead])):
+            marks[denial] = True  # Whoever "never runs through the gate" need not go through it.
     for at in (at for at, token in enumerate(tokens) if at and token.tag == "repeats"):
         is_noun = at > 1 and Cursor(tokens[at - 2].words).has("words.article")
         is_action = tokens[at - 1].tag == "words" and tokens[at - 1].words[-1].is_verb
@@ -67,6 +69,18 @@ def _exact(tokens: Sequence[Token]) -> list[bool]:
             marks[at] = opener in ("joint", "except") or bool(asks and _asks_anew(tokens[at + 1 :]))
         opener = token.tag if marks[at] and token.text != "," else opener * (not marks[at])
     return marks
+
+
+def _denial_of_a_verb(tokens: Sequence[Token]) -> int | None:
+    """The position of the "never" in tokens that end as "never throws a ball"."""
+    at = max(
+        (n for n, token in enumerate(tokens) if token.tag not in ("words", *_SLIGHT)), default=0
+    )
+    cursor = Cursor([word for token in tokens[at + 1 :] for word in token.words])
+    is_done = cursor.word.is_verb and not cursor.has(
+        "verbs.wearing", "verbs.carrying", "verbs.with"
+    )
+    return at if is_done and tokens[at].tag == "deny" else None
 
 
 def _asks_anew(tokens: Sequence[Token]) -> bool:

@@ -42,10 +42,10 @@ def test_each_word_keeps_its_meaning(sentence, reading):
 @pytest.mark.parametrize(
     ("sentence", "reading"),
     [
-        ("workers without helmets in the yard", "in zone yard, never with (helmet)"),
-        ("people with no helmet in the yard", "in zone yard, never with (helmet)"),
-        ("people not wearing a hat who cross the gate", "crossing gate, never wearing (hat)"),
-        ("people not smoking who cross the gate", 'crossing gate, never "smoking"'),
+        ("workers without helmets in the yard", "not with (helmet), in zone yard"),
+        ("people with no helmet in the yard", "not with (helmet), in zone yard"),
+        ("people not wearing a hat who cross the gate", "not wearing (hat), crossing gate"),
+        ("people not smoking who cross the gate", 'not "smoking", crossing gate'),
         ("people running in the yard", 'moving, "running", in zone yard'),
         ("who never runs through the gate", 'never [crossing gate and moving and "running"]'),
         ("someone stands up in the yard", '"standing up", rising, in zone yard'),
