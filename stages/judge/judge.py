@@ -82,7 +82,7 @@ class Judge:
         if subject.noun == ANYTHING and _acts(subject) and self.leaves.looks.seen.any():
             so_far = all_of([so_far, self.leaves.agent()])
         parts = [(subject.noun, so_far)]
-        for condition in sorted(self._gathered(subject.conditions), key=self._turn):
+        for condition in sorted(self._gathered(subject), key=self._turn):
             alive = (so_far.gate > 0) & (so_far.log_p > _HOPELESS)
             target = Target(subject.noun, alive, so_far, hues=_hues(subject))
             part = self._condition(condition, target, 1)
@@ -93,25 +93,24 @@ class Judge:
             so_far = all_of([so_far, part])
         return parts
 
-    def doubted(self, subject: Subject) -> Subject:
-        """Less what a fixed camera's boxes settle, which adds no doubt to its answer."""
-        settled = self._times.is_settled if self._times.exact else lambda _: False
-        return replace(subject, conditions=tuple(c for c in subject.conditions if not settled(c)))
+    def divided(self, subject: Subject) -> tuple[Subject, Subject]:
+        """With only the conditions that boxes settle, and with only the others."""
+        rest, _ = self._times.without_direction(subject.conditions)
+        own = [c for c in subject.conditions if c not in rest or self._times.is_settled(c)]
+        others = tuple(each for each in subject.conditions if each not in own)
+        return replace(subject, conditions=tuple(own)), replace(subject, conditions=others)
 
-    def _gathered(self, conditions: tuple[Condition, ...]) -> list[Condition]:
+    def _gathered(self, subject: Subject) -> list[Condition]:
         """What boxes settle is one part, so that "crosses the gate after 22:00" is one moment."""
-        rest, _ = self._times.without_direction(conditions)
-        own = [each for each in conditions if each not in rest or self._times.is_settled(each)]
-        together = [tree.And(tuple(own))] if len(own) > 1 else own
-        return [*together, *(each for each in conditions if each not in own)]
+        own, others = (each.conditions for each in self.divided(subject))
+        return [*([tree.And(own)] if len(own) > 1 else own), *others]
 
     def _turn(self, condition: Condition) -> int:
         """Geometry is cheap, and spares pixels work. Actions look at the likeliest tracks."""
         nodes = list(tree.walk(condition))
         if self._times.is_settled(condition):
             return 0
-        links = {node.link for node in nodes if isinstance(node, tree.Relation)}
-        if links & {"nearest", "farthest"} or any(isinstance(n, tree.Rank) for n in nodes):
+        if any(map(_is_ranking, nodes)):
             return 4
         if isinstance(condition, tree.Count | tree.Size):
             return 3
@@ -383,6 +382,16 @@ _NO_PICTURES = "it needs pictures, and these boxes have none (import them with -
 
 def _joined(parts: list[Evidence], sign: int) -> Evidence:
     return all_of(parts) if sign > 0 else any_of(parts)
+
+
+def _is_ranking(node: object) -> bool:
+    return isinstance(node, tree.Rank) or getattr(node, "link", "") in ("nearest", "farthest")
+
+
+def is_comparative(subject: Subject) -> bool:
+    """Whether a track's answer depends on which others meet the rest of its conditions."""
+    nodes = (node for condition in subject.conditions for node in own_nodes(condition))
+    return any(_is_ranking(node) or isinstance(node, tree.Count | tree.Size) for node in nodes)
 
 
 def _acts(subject: Subject) -> bool:

@@ -8,7 +8,7 @@ from stages.common.boxes import Array, areas
 from stages.description.windows import smooth_logits
 from stages.judge.appeal import appeal
 from stages.judge.contest import sentence_features, verdict_features
-from stages.judge.evidence import SURE, Evidence, Features
+from stages.judge.evidence import SURE, Evidence, Features, all_of
 from stages.judge.leaves import Leaves
 from stages.judge.pairs import pairs_of
 from stages.judge.review import review
@@ -25,6 +25,8 @@ _SAME_BOX = 0.6
 """The IoU above which two tracks' boxes are of one thing."""
 _CLOSE = 0.5
 """Logits. An exact answer is unsure if a track's noun is this near to even odds."""
+_FAR_MISS = -2.5
+"""The logit below which a track leaves no doubt, however unsure the answer is about others."""
 _FIRM = 1.5
 """Logits. If a track's noun is nearer than this to even odds, the fitted status has a say too."""
 
@@ -69,26 +71,34 @@ class Verdict:
 
 
 def decide(
-    leaves: Leaves, subject: Subject, evidence: Evidence, is_settled: bool = False, words: str = ""
+    leaves: Leaves,
+    subject: Subject,
+    evidence: Evidence,
+    is_settled: bool = False,
+    words: str = "",
+    limit: Evidence | None = None,
 ) -> Verdict:
     """If boxes have settled all but the noun, each track that fits matches, whatever its rivals.
 
+    A `limit`, such as a zone, picks among the matches. If it picked the candidates, a poor one
+    would win whenever the true one was elsewhere.
     A stronger verifier is asked whether a track fits the `words`.
     """
-    scene, windows = leaves.scene, leaves.scene.windows
-    timing = smooth_logits(windows, evidence.timing.clip(-SURE, SURE))
-    gate = smooth_logits(windows, evidence.gate.clip(-SURE, SURE))
-    own = smooth_logits(windows, evidence.logits)
-    merit = own + np.minimum(timing, 0) / 100 - 100 * (gate < 0)
-    tops = np.flatnonzero(merit == scene.best(merit)[scene.owners])
-    peaks = tops[tops.searchsorted(scene.starts)]
-    odds = own[peaks]
+    scene = leaves.scene
+    timing, gate, peaks, odds = _best_moments(scene, evidence)
     tracks = np.flatnonzero((gate[peaks] >= 0) & (odds > HOPELESS) & ~_too_brief(scene))
     candidates = Candidates(leaves, subject, evidence, tracks, peaks[tracks], odds[tracks])
-    logits, is_sure, verified = _weighed(candidates, is_settled)
+    logits, is_sure, reviewed = _weighed(candidates, is_settled)
+    verified = tracks[reviewed]
+    if limit is not None:
+        timing, gate, peaks, odds = _best_moments(scene, all_of([evidence, limit]))
+        best, kept = logits.max(initial=-np.inf), gate[peaks[tracks]] >= 0
+        tracks, logits = tracks[kept], (logits + odds[tracks] - candidates.odds)[kept]
+        is_sure = _is_sure_within(logits.max(initial=-np.inf), best, is_sure)
+        verified = np.intersect1d(verified, tracks)
     if is_strong(leaves.verifier) and not is_settled:
-        logits, verified, is_firm = appeal(leaves, words, tracks, logits, timing)
-        is_sure = is_sure if is_firm is None else is_firm
+        logits, shown, is_firm = appeal(leaves, words, tracks, logits, timing)
+        is_sure, verified = is_sure if is_firm is None else is_firm, tracks[shown]
     track_logits = np.minimum(odds, HOPELESS)
     track_logits[tracks] = logits
     track_logits = _without_duplicates(scene, track_logits.clip(-2 * SURE, SURE))
@@ -99,7 +109,27 @@ def decide(
     scale = np.maximum(track_logits / np.maximum(scene.best(timing), 0.1), 1)
     logits = np.minimum(track_logits[scene.owners], timing * scale[scene.owners])
     logits = logits.clip(-2 * SURE, SURE)
-    return Verdict(logits, timing, track_logits, peaks, is_sure, candidates, tracks[verified])
+    return Verdict(logits, timing, track_logits, peaks, is_sure, candidates, verified)
+
+
+def _best_moments(scene: Scene, evidence: Evidence) -> tuple[Array, Array, Array, Array]:
+    """Each window's timing and gate; and each track's best window, and its log-odds there."""
+    timing, gate = (
+        smooth_logits(scene.windows, each.clip(-SURE, SURE))
+        for each in (evidence.timing, evidence.gate)
+    )
+    own = smooth_logits(scene.windows, evidence.logits)
+    merit = own + np.minimum(timing, 0) / 100 - 100 * (gate < 0)
+    tops = np.flatnonzero(merit == scene.best(merit)[scene.owners])
+    peaks = tops[tops.searchsorted(scene.starts)]
+    return timing, gate, peaks, own[peaks]
+
+
+def _is_sure_within(within: float, anywhere: float, is_sure: bool) -> bool:
+    """From the best logit within a limit and without it. A whole answer may have weak matches."""
+    return bool(
+        within < min(_FAR_MISS, anywhere) or (is_sure and not 0 < within < min(SURE_ODDS, anywhere))
+    )
 
 
 def _weighed(candidates: Candidates, is_settled: bool) -> tuple[Array, bool, Array]:

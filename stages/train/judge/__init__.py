@@ -119,14 +119,18 @@ def fit_facing(examples: Sequence[TrainingExample]) -> dict[str, float]:
 
 
 def labelled(examples: Iterable[TrainingExample], weights: Weights) -> Iterator[Labelled]:
-    """The sentences that have one subject, and no part that cannot be judged."""
+    """The sentences that have one subject, and no part that is unjudged or that boxes settle."""
     for example in examples:
         leaves = example.inquiry.leaves
         leaves.weights, leaves.networks, leaves.reviews = weights, {}, False
         for number, query in enumerate(example.inquiry.queries):
             judged, unjudged = example.inquiry.judge(query)
-            if len(judged) == 1 and not unjudged:
-                verdict = judged[0].verdict
+            verdict = judged[0].verdict
+            if (
+                len(judged) == 1
+                and not unjudged
+                and verdict.candidates.subject == judged[0].subject
+            ):
                 truth = example.truth(number, leaves.scene, verdict.timing > 0)
                 yield Labelled(example.name, verdict.candidates, truth)
 

@@ -247,7 +247,8 @@ def test_things_put_down_and_taken(tmp_path):
         "someone loitering": [4],
         "people who do not leave a bag": [3, 4],
     }
-    assert answers(tracks := scene(tmp_path / "t.parquet", objects, time), expected) == expected
+    tracks = scene(tmp_path / "t.parquet", objects, time)
+    assert answers(tracks, expected) == expected
     squares = {"porch": (410, 330, 460, 390), "lawn": (700, 0, 900, 100)}
     zones = (Zone(n, ((a, b), (c, b), (c, d), (a, d))) for n, (a, b, c, d) in squares.items())
     asked = exact.inquiry(tracks, site := Site(zones=tuple(zones)))
