@@ -1,5 +1,6 @@
 """From a subject's evidence to each track's log-odds of being meant, and when."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,8 @@ _SAME_BOX = 0.6
 """The IoU above which two tracks' boxes are of one thing."""
 _CLOSE = 0.5
 """Logits. An exact answer is unsure if a track's noun is this near to even odds."""
+_BEYOND_LOOKS = 1.5
+"""Logits that a place or a motion can add to how well a track's looks fit."""
 _FAR_MISS = -2.5
 """The logit below which a track leaves no doubt, however unsure the answer is about others."""
 _FIRM = 1.5
@@ -77,19 +80,22 @@ def decide(
     is_settled: bool = False,
     words: str = "",
     limit: Evidence | None = None,
+    by_looks: Callable[[], Array | None] = lambda: None,
 ) -> Verdict:
     """If boxes have settled all but the noun, each track that fits matches, whatever its rivals.
 
-    A `limit`, such as a zone, picks among the matches. If it picked the candidates, a poor one
-    would win whenever the true one was elsewhere.
+    A `limit`, such as a zone, picks among the matches. `by_looks` gives each track's logit for
+    the subject's looks alone: where some track has those, none that is far from them matches.
     A stronger verifier is asked whether a track fits the `words`.
     """
     scene = leaves.scene
     timing, gate, peaks, odds = _best_moments(scene, evidence)
-    tracks = np.flatnonzero((gate[peaks] >= 0) & (odds > HOPELESS) & ~_too_brief(scene))
-    candidates = Candidates(leaves, subject, evidence, tracks, peaks[tracks], odds[tracks])
+    candidates = _candidates(leaves, subject, evidence, gate, peaks, odds)
     logits, is_sure, reviewed = _weighed(candidates, is_settled)
-    verified = tracks[reviewed]
+    tracks, verified = candidates.tracks, candidates.tracks[reviewed]
+    if (logits > 0).any() and (alone := by_looks()) is not None and alone.max() > 0:
+        capped = np.minimum(logits, alone[tracks] + _BEYOND_LOOKS)
+        logits, is_sure = capped, is_sure and bool(((capped > 0) == (logits > 0)).all())
     if limit is not None:
         timing, gate, peaks, odds = _best_moments(scene, all_of([evidence, limit]))
         best, kept = logits.max(initial=-np.inf), gate[peaks[tracks]] >= 0
@@ -110,6 +116,24 @@ def decide(
     logits = np.minimum(track_logits[scene.owners], timing * scale[scene.owners])
     logits = logits.clip(-2 * SURE, SURE)
     return Verdict(logits, timing, track_logits, peaks, is_sure, candidates, verified)
+
+
+def unreviewed(leaves: Leaves, subject: Subject, evidence: Evidence) -> Array:
+    """Each track's logit, with no second opinion."""
+    _, gate, peaks, odds = _best_moments(leaves.scene, evidence)
+    candidates, logits = (
+        _candidates(leaves, subject, evidence, gate, peaks, odds),
+        odds.clip(max=HOPELESS),
+    )
+    logits[candidates.tracks] = rule(leaves.networks, *candidates.features()).logits
+    return logits
+
+
+def _candidates(
+    leaves: Leaves, subject: Subject, evidence: Evidence, gate: Array, peaks: Array, odds: Array
+) -> Candidates:
+    tracks = np.flatnonzero((gate[peaks] >= 0) & (odds > HOPELESS) & ~_too_brief(leaves.scene))
+    return Candidates(leaves, subject, evidence, tracks, peaks[tracks], odds[tracks])
 
 
 def _best_moments(scene: Scene, evidence: Evidence) -> tuple[Array, Array, Array, Array]:

@@ -14,15 +14,16 @@ from schemas.facts import Status
 from stages.common.boxes import Array
 from stages.description.description import Description
 from stages.description.logits import FOUND, FOUND_VIEWS
-from stages.judge.evidence import Evidence, all_of
+from stages.judge.answering import answer
+from stages.judge.evidence import Evidence
 from stages.judge.intervals import OPERATORS, TIME_LINKS
-from stages.judge.judge import Judge, is_comparative
+from stages.judge.judge import Judge
 from stages.judge.leaves import Leaves
 from stages.judge.looks import Looks
 from stages.judge.nouns import ANYTHING, broader, covered, kind_named, meant
 from stages.judge.on_site import SITED, OnSite
 from stages.judge.scene import Scene
-from stages.judge.verdict import Verdict, decide
+from stages.judge.verdict import Verdict
 from stages.kinds import kind_of
 from stages.language import Query, tree, walk
 from stages.language.tree import Subject, own_nodes
@@ -32,8 +33,6 @@ from stages.site import Site
 _NEEDS_A_LOOK = "it has no track, and needs a second look at the footage: ask with `rmot run`"
 _LARGE = 1.0
 """Metres. The detector seldom misses a thing of its own classes that is this tall, or an animal."""
-_DESCRIPTIVE = tree.Motion("still"), tree.Motion("moving")
-"""Boxes settle these, and yet they tell which thing is meant: "the parked white car"."""
 _LONG = 15.0
 """Seconds. A shorter clip with no site cuts most stops short, so its motions are weighed.
 Nor does it show for sure that anyone loiters."""
@@ -121,7 +120,7 @@ class Inquiry:
         judge, judged = Judge(self.leaves, own, self._site, exact), []
         for subject in query.subjects:
             words = query.sentence if len(query.subjects) == 1 else subject.caption
-            parts, verdict = self._verdict(judge, subject, exact, words)
+            parts, verdict = answer(judge, subject, exact, words)
             if tree.Motion("loitering") in walk(subject) and self._is_short:
                 verdict = replace(verdict, is_sure=False)
             judged.append(Judged(subject, parts, verdict))
@@ -132,25 +131,6 @@ class Inquiry:
             if noun in self._not_looked_for
         ]
         return judged, list(dict.fromkeys([*judge.unjudged, *skipped]))
-
-    def _verdict(
-        self, judge: Judge, subject: Subject, exact: bool, words: str
-    ) -> tuple[list[tuple[str, Evidence]], Verdict]:
-        """A description is judged alone, and what boxes settle then picks among its matches."""
-        settled, described = judge.divided(subject) if exact else (Subject(subject.noun), subject)
-        if settled.conditions and described.conditions and not is_comparative(described):
-            (_, noun), (text, limit) = judge.parts(settled)
-            if ((noun.gate > 0) & (limit.gate > 0)).any():
-                motions = [each for each in settled.conditions if each in _DESCRIPTIVE]
-                parts = judge.parts(replace(subject, conditions=(*motions, *described.conditions)))
-                evidence = all_of([part for _, part in parts])
-                is_settled = not any(part.terms for _, part in parts[1:])
-                verdict = decide(self.leaves, described, evidence, is_settled, words, limit)
-                return [parts[0], (text, limit), *parts[1 + bool(motions) :]], verdict
-        parts = judge.parts(subject)
-        evidence = all_of([part for _, part in parts])
-        is_settled = exact and not any(part.terms for _, part in parts[1:])
-        return parts, decide(self.leaves, described, evidence, is_settled, words)
 
     def _untracked(self, subject: Subject) -> Iterator[str]:
         """The nouns of a subject and of its landmarks that only a second look could find."""

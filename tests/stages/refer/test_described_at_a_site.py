@@ -48,5 +48,10 @@ def test_the_places_share_out_the_matches(ask, described):
         assert ask(f"{described} in bay {track}") == anywhere & {track}
 
 
+def test_a_side_makes_no_match_of_a_van_that_lacks_the_looks(ask):
+    assert ask("a blue van on the right") == {4}
+    assert ask("a blue van on the left") == ask("the red van on the right") == set()
+
+
 def test_a_rank_is_among_those_in_the_place(ask):
     assert ask("the leftmost van in bay 3") == {3}
