@@ -40,6 +40,7 @@ _TOPICS = {
     "place": ("place", "distance", "size", "measured"),
 }
 """The leaves whose evidence the verdict takes together."""
+_PICTURED = "noun", "sort", "role", "colour", "look", "action", "setting"
 _SORTS = {
     "ranked": (tree.Rank,),
     "negated": (tree.Not,),
@@ -134,12 +135,25 @@ def _parts(leaves: Leaves, evidence: Evidence, windows: Array, own: Array) -> Fe
         features[f"asked {topic}"] = np.maximum(features.get(f"asked {topic}", 0), known)
     for topic in _TOPICS.keys() & features.keys():
         features[f"{topic} behind"] = _behind(features[topic], own)
-    logits = np.nan_to_num(each, nan=np.inf)
-    return features | {
-        "weakest": logits.min(0).clip(-4, 3),
-        "parts": np.isfinite(logits).sum(0).clip(1, 6) - 3.0,
-        "firm parts": (np.isfinite(logits) & (logits > 1.5)).sum(0).clip(0, 4) - 1.0,
+    # The best at one part may fail another: one has the red coat, and someone else jumps.
+    gaps = {
+        f"{topic} behind anyone": (
+            features[topic] - features[topic].max(initial=-9, where=features[f"asked {topic}"] > 0)
+        ).clip(-4, 0)
+        for topic in _PICTURED
+        if topic in features
     }
+    logits = np.nan_to_num(each, nan=np.inf)
+    return (
+        features
+        | gaps
+        | {
+            "furthest behind": np.min([np.zeros(len(windows)), *gaps.values()], 0),
+            "weakest": logits.min(0).clip(-4, 3),
+            "parts": np.isfinite(logits).sum(0).clip(1, 6) - 3.0,
+            "firm parts": (np.isfinite(logits) & (logits > 1.5)).sum(0).clip(0, 4) - 1.0,
+        }
+    )
 
 
 def _salience(scene: Scene, tracks: Array, own: Array) -> Features:

@@ -79,10 +79,6 @@ _REWRITES = [
     (r"\bcutting (?=(?:diagonally |straight )?across (?:the|an?)\b)", "going "),
     (r"\bcuts (?=(?:diagonally |straight )?across (?:the|an?)\b)", "goes "),
     (r"\bcross legged\b", "cross-legged"),
-    (
-        r"^\W*(?:an?y? |the )?(?:parcel |package )?deliver(?:y|ies)\W*$",
-        "someone who delivers something",
-    ),
     (r"(?:#|\bno\b[.;]? ?)(?=\d{1,3}(?:\W*$|,| (?:in|on|and|or|who|with)\b))", "number "),
     (r"\b(?:number|route) (\d{1,3}) (bus|tram|car|player)\b", r"\2 number \1"),
     (r"\bnumber (\d\d?) (?:shirt|jersey)\b", r"player number \1"),

@@ -10,14 +10,17 @@ from dataclasses import replace
 from stages.language.grammar.cursor import Cursor
 from stages.language.grammar.logic import simplified
 from stages.language.lexicon.words import Word
-from stages.language.timeline.clauses import SUBORDINATE, Sentence, is_limit
+from stages.language.timeline.clause import SUBORDINATE
 from stages.language.timeline.combining import combined
 from stages.language.timeline.descriptions import with_descriptions
 from stages.language.timeline.runs import only_names, with_runs
+from stages.language.timeline.sentence import Sentence, is_limit
 from stages.language.timeline.tagging import Place, Token, tagged
 from stages.language.tree import During, Is, Motion, Not, Rank, Subject, Unjudged
 
 _OPERATORS = ("deny", "except", "duration", "repeats", "within")
+_STATES = "empty", "busy", "crowded", "full"
+"""Said of a place, these ask for no object."""
 _NOTHING_ASKED = 'Say what to follow there, as in "cars that cross the gate".'
 
 
@@ -33,7 +36,9 @@ def timeline_subjects(words: Sequence[Word], places: Sequence[Place]) -> list[Su
         return None
     conditions = [*(Not(Is(other)) for other in sentence.excepted), *combined(sentence.clauses)]
     conditions += map(Not, sentence.excepted_ranks)
-    if [token.tag for token in tokens if token.tag != "filler"] == ["place"]:
+    if [token.tag for token in tokens if token.tag != "filler" and token.text not in _STATES] == [
+        "place"
+    ]:
         conditions = [Unjudged(" ".join(word.text for word in words), _NOTHING_ASKED)]
     noun = "person" if any("person" in each.adverbs for each in sentence.clauses) else "thing"
     return [

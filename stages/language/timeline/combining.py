@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from stages.language.grammar.logic import all_of, any_of
-from stages.language.timeline.clauses import PLAIN_JOINTS, SUBORDINATE, Clause
+from stages.language.timeline.clause import PLAIN_JOINTS, SUBORDINATE, Clause
 from stages.language.timeline.ellipsis import completed
 from stages.language.timeline.meaning import meaning
 from stages.language.tree import (

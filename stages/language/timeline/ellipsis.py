@@ -7,7 +7,7 @@ from itertools import pairwise
 from stages.language.grammar.cursor import Cursor
 from stages.language.grammar.logic import all_of, any_of
 from stages.language.lexicon.words import Word
-from stages.language.timeline.clauses import STATES, Clause
+from stages.language.timeline.clause import STATES, Clause
 from stages.language.tree import Bearing, During, Motion, Rank, Speed
 
 _WAYS = [Motion(how) for how in ("leftward", "rightward", "upward", "downward")]

@@ -6,7 +6,7 @@ from typing import Any
 from stages.language.grammar.cursor import Cursor
 from stages.language.grammar.logic import all_of, simplified
 from stages.language.lexicon.words import Word
-from stages.language.timeline.clauses import STATES, Clause
+from stages.language.timeline.clause import STATES, Clause
 from stages.language.timeline.tagging import Place
 from stages.language.tree import (
     Always,
@@ -123,6 +123,8 @@ def _at_places(clause: Clause) -> list[Condition]:
     if len(steps) < 2:
         return steps
     zones = [step for step in steps if isinstance(step, InZone) and step.how != "crossing"]
+    if sorted(step.how for step in zones) == ["in", "near"] and len(steps) == 2:
+        return steps  # "In the yard, by the gate".
     if len(zones) < 2 or all(step.how in ("in", "near") for step in zones):
         return [Each(tuple(steps))]
     if zones[0].how == "in" and zones[-1].how == "entering":  # "Yard to lawn".
@@ -151,6 +153,7 @@ def _at_place(clause: Clause, preposition: str, place: Place) -> Condition:
         return InZone(name, "away") if passes or verb == "starting" else Not(InZone(name, "near"))
     if place.is_line:
         rests = not passes and preposition in ("at", "in", "outside")
+        rests |= verb == "in" and not preposition  # "Hangs around the gate".
         return InZone(
             name, "near" if rests or (preposition == "to" and verb != "crossing") else "crossing"
         )

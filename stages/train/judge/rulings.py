@@ -91,7 +91,7 @@ def _examples(networks: Networks, step: str, case: Case) -> Iterator[tuple[Featu
         weight = case.weight * (_UNREVIEWED if case.review and not review else 1)
         if step == "status":
             if case.is_made_up and not (ruling.logits > 0).any():
-                weight = 0  # They all fit nothing, and would flatter an empty answer.
+                weight = 0  # Most fit nothing, and would flatter an empty answer.
             target = case.f1(ruling.logits > 0) >= _RIGHT
         else:
             # A match is worth the F1 that it would earn, and so a wrong one is worth nothing.

@@ -66,6 +66,18 @@ def test_a_place_adds_itself_and_changes_nothing_else(who, what, order):
         ("a car blocking the gate", "near gate, still"),
         ("someone approaching the porch", "going towards porch"),
         ("someone walking away from the gate", "going away from gate"),
+        (
+            "a man in the yard next to a car on the porch",
+            "in zone yard, next to (car: in zone porch)",
+        ),
+        ("a man looking at the yard", '"looking", cannot judge "yard"'),
+        (
+            "people in the yard or on the porch in a hood",
+            "wearing (hood), [in zone yard or in zone porch]",
+        ),
+        ("cars in the yard next to the gate", "in zone yard, near gate"),
+        ("someone hanging around the gate", "near gate"),
+        ("a delivery on the porch", "leaving behind (thing), in zone porch"),
         ("a man at the till", "in zone till"),
         ("a man behind the till", 'cannot judge "till"'),
         ("the car nearest the gate", 'cannot judge "gate"'),

@@ -1,7 +1,7 @@
 """Gathering tagged words into a sentence's subjects and clauses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from stages.kinds import kind_of
 from stages.language import tree
@@ -10,62 +10,15 @@ from stages.language.grammar.cursor import Cursor, is_a
 from stages.language.grammar.guard import CHANGED_LOOKS
 from stages.language.grammar.subjects import subjects, with_a_subject
 from stages.language.lexicon.words import Word
+from stages.language.timeline.clause import PLAIN_JOINTS, STATES, SUBORDINATE, WEAK_VERBS, Clause
 from stages.language.timeline.runs import nouns_in
-from stages.language.timeline.tagging import Place, Token
-from stages.language.tree import Action, Condition, During, For, Is, Rank, Speed, Subject, Unjudged
+from stages.language.timeline.tagging import Token
+from stages.language.tree import Action, During, Is, Rank, Speed, Subject, Unjudged
 
-SUBORDINATE = ("before", "after", "while", "until")
-PLAIN_JOINTS = ("", ",", "and", "but")
-WEAK_VERBS = ("", "going", "in", "same")
-"""A later verb in the same clause says more than these: "was seen entering"."""
-STATES = ("still", "stopped", "moving", "loitering")
-_HANDLING, _HANDLED = ("leaving behind", "taking"), ("left by", "taken by")
 _DO, _HAVING = ("do", "does", "did"), ("has", "have", "without", "with no", "has no", "have no")
 _DEEDS = Action, tree.Motion, tree.Relation, tree.Setting
 _SIGNAL = "rmot does not follow the changes of a traffic light. Give the times at which it is red."
 _TWO_SUBJECTS = 'Ask about one sort of object, and name others after "before", "after" or "while".'
-
-
-@dataclass
-class Clause:
-    joint: str = ""
-    """What joins it to the clause before: the value of a "joint" token, or nothing."""
-    verb: str = ""
-    verb_text: str = ""
-    places: list[tuple[str, Place]] = field(default_factory=list)
-    """Each with its preposition, or nothing."""
-    preposition: str = ""
-    """One that has had no place after it."""
-    conditions: list[Condition] = field(default_factory=list)
-    """How and when it is done, and what pictures must show."""
-    denial: str = ""
-    """ "not" may deny a state for a time, and "never" denies it for good."""
-    adverbs: set[str] = field(default_factory=set)
-    duration: For | None = None
-    repeats: Sequence[int] | None = None
-    within: float | None = None
-    """The most seconds between it and the clause before."""
-    others: list[Subject] = field(default_factory=list)
-    """Whom it is about, if that is not the sentence's subject."""
-    denies_pictured: bool = False
-    """Whether its denial began with what pictures show."""
-
-    def ends_before(self, token: Token) -> bool:
-        """A denied look has no place of its own. An action may: "never runs through the gate"."""
-        acts = any(isinstance(each, Action) for each in self.conditions)
-        ends = ("verb",) if acts else ("verb", "prep", "place")
-        return self.denies_pictured and token.tag in ends
-
-    @property
-    def says_what(self) -> bool:
-        """Whether it says what is done, and not only when or how often."""
-        is_done = any(not isinstance(each, During | Rank) for each in self.conditions)
-        return bool(self.verb or self.places or is_done)
-
-    @property
-    def is_empty(self) -> bool:
-        said = self.conditions or self.duration or self.repeats or "always" in self.adverbs
-        return not (self.says_what or said or self.others)
 
 
 class Sentence:
@@ -161,7 +114,8 @@ class Sentence:
                 ):
                     clause.adverbs.add("inside")  # "Goes left in the yard" does not go in.
             case "place":
-                self._add_place(value)
+                own = [each for subject in self.subjects for each in subject.conditions]
+                clause.add_place(value, own if len(self.clauses) == 1 else None)
             case "adverb":
                 is_another = value == "person" and clause.joint == "," and clause.is_empty
                 if is_another and not any(is_a(kind_of(s.noun), "person") for s in self.subjects):
@@ -183,23 +137,6 @@ class Sentence:
                 self._add_description(token.words, later)
             case "words":
                 self._add_words(token.words)
-
-    def _add_place(self, place: Place) -> None:
-        clause = self.clauses[-1]
-        own = [each for subject in self.subjects for each in subject.conditions]
-        said = clause.conditions or own * (len(self.clauses) == 1)
-        preposition = clause.preposition
-        if said and not clause.verb and not clause.places:
-            if not preposition and isinstance(said[-1], Action) and len(self.clauses) == 1:
-                preposition = "other"  # "Painting the gate".
-            elif preposition in ("to", "from", "via") and any(map(_reaches, said)):
-                preposition = "near"
-            elif any(getattr(each, "link", "") in _HANDLED for each in said):
-                preposition = "at" if preposition in ("to", "from") else preposition
-            elif preposition == "away" and tree.Motion("moving") in said:
-                clause.verb = "going"
-        clause.places.append((preposition, place))
-        clause.preposition = ""
 
     def _add_joint(self, joint: str, is_last: bool) -> None:
         clause = self.clauses[-1]
@@ -293,7 +230,11 @@ class Sentence:
         text = " ".join(word.text for word in words)
         is_signal = Cursor(words).end("words.signal") == len(words)
         own = [Unjudged(text, _SIGNAL)] if is_signal else [*said.conditions, *map(Is, more)]
-        clause.conditions += own
+        is_of_both = clause.joint == "or" and clause.places and not (clause.denial or clause.verb)
+        if is_of_both and self.subjects:  # "In the yard or on the porch, in a hood".
+            self.subjects = [replace(s, conditions=(*s.conditions, *own)) for s in self.subjects]
+        else:
+            clause.conditions += own
         self.is_described = True
         _, found, tail = said.caption.partition(f"{noun} ")
         if found and len(self.clauses) == 1 and not clause.denial:
@@ -347,13 +288,6 @@ def _without_deeds(named: list[Subject], clause: Clause) -> list[Subject]:
     done = [c for subject in named for c in subject.conditions if isinstance(c, _DEEDS)]
     clause.conditions += dict.fromkeys(done)
     return [replace(s, conditions=tuple(c for c in s.conditions if c not in done)) for s in named]
-
-
-def _reaches(node: Condition) -> bool:
-    """Whether it takes a thing to or from a place, while the subject may stay outside."""
-    if isinstance(node, Action):
-        return Cursor([*map(Word, node.words.split())]).has("words.reaching")
-    return isinstance(node, tree.Relation) and node.link in _HANDLING
 
 
 def is_limit(token: Token) -> bool:
