@@ -45,7 +45,7 @@ def review(
     """The rows of the `tracks` that were reviewed, and the features of their answers."""
     doubtful = (logits > max(logits.max(), 0) - _DOUBT) & leaves.looks.seen[tracks]
     order = np.flatnonzero(doubtful)[np.argsort(-logits[doubtful], kind="stable")][:_TRACKS]
-    # Pictures cannot end a doubt that comes from boxes.
+    # Pictures cannot end a doubt that comes from boxes. Only their terms have a "hold".
     is_close = _CLOSE_CALL[0] < logits.max() < _CLOSE_CALL[1]
     is_clear = not is_close or any("hold" in term.features for term in evidence.terms)
     asked = {

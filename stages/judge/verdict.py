@@ -121,10 +121,8 @@ def decide(
 def unreviewed(leaves: Leaves, subject: Subject, evidence: Evidence) -> Array:
     """Each track's logit, with no second opinion."""
     _, gate, peaks, odds = _best_moments(leaves.scene, evidence)
-    candidates, logits = (
-        _candidates(leaves, subject, evidence, gate, peaks, odds),
-        odds.clip(max=HOPELESS),
-    )
+    candidates = _candidates(leaves, subject, evidence, gate, peaks, odds)
+    logits = odds.clip(max=HOPELESS)
     logits[candidates.tracks] = rule(leaves.networks, *candidates.features()).logits
     return logits
 

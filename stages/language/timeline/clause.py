@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from stages.language.grammar.cursor import Cursor
 from stages.language.lexicon.words import Word
 from stages.language.timeline.tagging import Place, Token
 from stages.language.tree import (
@@ -23,6 +22,12 @@ PLAIN_JOINTS = ("", ",", "and", "but")
 WEAK_VERBS = ("", "going", "in", "same")
 """A later verb in the same clause says more than these: "was seen entering"."""
 STATES = ("still", "stopped", "moving", "loitering")
+_GAZING = "look peer peek stare glance point"
+_REACHING = f"""{_GAZING} throw toss hurl fling lob kick hit drop put place dump tip pour empty
+spray hand pass load unload take grab snatch pick lift remove collect reach lean watch wave shine
+film drink eat feed"""
+"""With "to", "from" or "over" a place, these say where a thing or a glance goes. They are not in
+the lexicon, whose words also decide which hyphens are split."""
 _HANDLING, _HANDLED = ("leaving behind", "taking"), ("left by", "taken by")
 
 
@@ -78,7 +83,7 @@ class Clause:
             self.conditions[-1] = replace(last, others=others)
             return  # In the yard, "next to a car in the bay".
         if is_where and isinstance(last, Action):
-            is_seen = preposition == "at" and _says(last.words, "words.gazing")
+            is_seen = preposition == "at" and _is_one_of(last, _GAZING)
             preposition = "other" if is_seen or (self.places and last.target) else preposition
         if said and not self.verb and not self.places:
             if not preposition and isinstance(last, Action) and of_the_subject is not None:
@@ -95,9 +100,9 @@ class Clause:
 def _reaches(node: Condition) -> bool:
     """Whether it takes a thing to or from a place, while the subject may stay outside."""
     if isinstance(node, Action):
-        return _says(node.words, "words.reaching") or _says(node.words, "words.gazing")
+        return _is_one_of(node, _REACHING)
     return isinstance(node, Relation) and node.link in _HANDLING
 
 
-def _says(words: str, table: str) -> bool:
-    return Cursor([*map(Word, words.split())]).has(table)
+def _is_one_of(action: Action, verbs: str) -> bool:
+    return any(f"{verb}~" in Word(action.words.split()[0]).keys for verb in verbs.split())

@@ -23,14 +23,15 @@ _SLIGHT = "filler", "adverb"
 def with_descriptions(tokens: Sequence[Token]) -> Iterator[Token]:
     """Between the words of place and time, make one token of all that describes an object."""
     tokens, is_named = _with_the_place_behind(tokens), False
-    for is_exact, places in groupby(range(len(tokens)), _exact(tokens).__getitem__):
-        start, *_, last = [*places] * 2
-        own = tokens[start : last + 1]
+    end = 0
+    for is_exact, marks in groupby(_exact(tokens)):
+        start, end = end, end + len([*marks])
+        own = tokens[start:end]
         may_name = not is_named or tokens[start - 1].tag in ("joint", "except")
         if is_exact or not _describes(own, is_named, may_name):
             yield from own
         else:
-            first, stop = _start(own, may_name), _stop(own, tokens[last + 1 :])
+            first, stop = _start(own, may_name), _stop(own, tokens[end:])
             words = tuple(word for token in own[first:stop] for word in token.words)
             yield from (*own[:first], Token("words", True, words), *own[stop:])
         is_named |= any(map(_names, own))
@@ -62,9 +63,14 @@ def _exact(tokens: Sequence[Token]) -> list[bool]:
         is_noun = at > 1 and Cursor(tokens[at - 2].words).has("words.article")
         is_action = tokens[at - 1].tag == "words" and tokens[at - 1].words[-1].is_verb
         marks[at] = is_noun or at == 1 or not is_action  # "Waves twice in the yard" is there once.
+    return _with_parting_commas(tokens, marks)
+
+
+def _with_parting_commas(tokens: Sequence[Token], marks: list[bool]) -> list[bool]:
+    """Also mark those of "except buses, cars" and of "the bus leaves, which cars"."""
     opener = ""
     for at, token in enumerate(tokens):
-        if token.text == ",":  # "Except buses, cars" and "the bus leaves, which cars".
+        if token.text == ",":
             asks = tokens[at + 1 : at + 2] and tokens[at + 1].tag in _SLIGHT
             marks[at] = opener in ("joint", "except") or bool(asks and _asks_anew(tokens[at + 1 :]))
         opener = token.tag if marks[at] and token.text != "," else opener * (not marks[at])
