@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.everyday.made_up import FOUND_IOU, made_up
+from benchmarks.everyday.labelled import labelled_boxes
+from benchmarks.everyday.made_up import made_up
 from schemas.artifact import Artifact
 from schemas.tables import BOX
-from stages.common.boxes import Array, assign_by_frame, boxes_of, centres, iou
+from stages.common.boxes import Array, assign_by_frame, boxes_of, centres
 from stages.datasets import Sequence
 from stages.datasets.refer_kitti import rewording_for
 from stages.description.logits import FOUND
@@ -43,22 +44,17 @@ def everyday(
 ) -> TrainingExample:
     """For `absent`, see `made_up`."""
     labels = json.loads(labels_file.read_bytes())
-    sentences = labels["sentences"]
-    queries = read([sentence["text"] for sentence in sentences])
-    for query, answer in made_up(labels_file.stem, labels, queries, tracks, absent):
-        queries, sentences = [*queries, query], [*sentences, answer]
-    inquiry, boxes = inquire(tracks, queries, may_look)
+    queries = read([sentence["text"] for sentence in labels["sentences"]])
+    more = made_up(labels_file.stem, labels, queries, tracks, absent)
+    sentences = [*labels["sentences"], *(answer for _, answer in more)]
+    inquiry, boxes = inquire(tracks, [*queries, *(query for query, _ in more)], may_look)
     seen, ids = [], inquiry.leaves.scene.description.track_ids
-    for frame, objects in labels["frames"].items():
-        own = boxes.filter(boxes["frame"].to_numpy() == int(frame))
-        overlaps = iou(boxes_of(own), np.reshape(list(objects.values()), (-1, 4)))
+    for frame, own, names in labelled_boxes(boxes, labels):
         ignored = np.reshape(labels.get("ignore", {}).get(frame, []), (-1, 4))
         rows = ids.searchsorted(own["track_id"].to_numpy()).tolist()
-        for track, row, centre in zip(rows, overlaps, centres(boxes_of(own)), strict=True):
-            if row.max(initial=0) >= FOUND_IOU:
-                seen.append((track, frame, list(objects)[row.argmax()]))
-            elif not ((ignored[:, :2] <= centre) & (centre <= ignored[:, 2:])).all(1).any():
-                seen.append((track, frame, ""))
+        for track, name, centre in zip(rows, names, centres(boxes_of(own)), strict=True):
+            if name or not ((ignored[:, :2] <= centre) & (centre <= ignored[:, 2:])).all(1).any():
+                seen.append((track, frame, name))
     truth = partial(_everyday_truth, sentences, labels["frames"], seen)
     return TrainingExample(labels_file.stem, inquiry, truth)
 

@@ -9,17 +9,13 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
-import numpy as np
-
 from benchmarks.everyday import FIELD
+from benchmarks.everyday.labelled import labelled_boxes
 from schemas.artifact import Artifact
 from schemas.tables import BOX
-from stages.common.boxes import boxes_of, iou
 from stages.kinds import kind_of
 from stages.language import Query, read, spell, tree
 
-FOUND_IOU = 0.3
-"""The overlap at which a box is on a labelled object. It is low, as the labels are rough."""
 _ABSENT, _ABSENT_WEIGHT = 2, 1.0
 """How many sentences of `absent.txt` each clip is asked, and the weight of each."""
 _EVENTS = 5
@@ -182,11 +178,8 @@ def _denied(name: str, labels: dict, queries: list[Query], tracks: Path) -> list
     """
     boxes, made = Artifact.open(tracks).read(["frame", *BOX, "label"]), []
     owners: dict[str | None, set[str]] = {}
-    for frame, objects in labels["frames"].items():
-        own = boxes.filter(boxes["frame"].to_numpy() == int(frame))
-        overlaps = iou(boxes_of(own), np.reshape(list(objects.values()), (-1, 4)))
-        for label, row in zip(own["label"].to_pylist(), overlaps, strict=True):
-            found = [*objects][row.argmax()] if row.max(initial=0) >= FOUND_IOU else ""
+    for _, own, names in labelled_boxes(boxes, labels):
+        for label, found in zip(own["label"].to_pylist(), names, strict=True):
             owners.setdefault(kind_of(label).coco, set()).add(found)
     for query, each in zip(queries, labels["sentences"], strict=False):
         subject = query.subjects[0]

@@ -50,4 +50,4 @@ def _by_looks(judge: Judge, subject: Subject) -> Array | None:
     if not (looks and any(isinstance(node, _NARROWING) for node in nodes)):
         return None
     alone = replace(subject, conditions=tuple(looks))
-    return unreviewed(judge.leaves, alone, all_of([part for _, part in judge.parts(alone)]))
+    return unreviewed(judge.leaves, alone, judge.whole(alone))

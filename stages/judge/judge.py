@@ -124,7 +124,7 @@ class Judge:
         windows = self._times.of_windows(fits, LONGEST_GAP)
         return windows if evidence.spans is None else at_once(evidence.spans, windows)
 
-    def _whole(self, subject: Subject) -> Evidence:
+    def whole(self, subject: Subject) -> Evidence:
         return all_of([evidence for _, evidence in self.parts(subject)])
 
     def fits(self, evidence: Evidence) -> Array:
@@ -205,7 +205,7 @@ class Judge:
                     return self._unjudged(node, "no two boxes of one thing could be compared")
                 return motion(leaves, target, how, sign)
             case tree.Relation(link, others) if self._times.exact and link in ranks.COMPARED:
-                rivals = [self._timeline(self._whole(other)) for other in others]
+                rivals = [self._timeline(self.whole(other)) for other in others]
                 own = self._timeline(target.so_far)
                 return Evidence.exact(sign * ranks.compared(self._times, link, own, rivals))
             case tree.Relation():
@@ -249,7 +249,7 @@ class Judge:
         leaves = {leaf: self._condition(leaf, target, 1) for leaf in times.unsettled(node)}
         relations = (n for n in own_nodes(node) if isinstance(n, tree.Relation))
         others = {
-            other: self._timeline(self._whole(other))
+            other: self._timeline(self.whole(other))
             for relation in filter(times.is_settled, relations)
             for other in relation.others
         }
@@ -349,7 +349,7 @@ class Judge:
 
     def _landmark(self, other: Subject) -> Array:
         """Whether each window is one. "The red car" means none that fits far less than another."""
-        whole = self._whole(other)
+        whole = self.whole(other)
         fits = self.fits(whole) > 0
         if other.number != "one" or not other.conditions or not fits.any():
             return fits

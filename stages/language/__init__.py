@@ -11,10 +11,10 @@ from stages.language.grammar.adjectives import is_colour
 from stages.language.grammar.cursor import Cursor
 from stages.language.grammar.guard import guarded
 from stages.language.grammar.nominals import named
+from stages.language.grammar.pronouns import with_it_named
 from stages.language.grammar.subjects import main_clause_first, subjects, with_a_subject
 from stages.language.lexicon import dictionary
 from stages.language.lexicon.paraphrases import paraphrased
-from stages.language.lexicon.pronouns import with_it_named
 from stages.language.lexicon.requests import without_request
 from stages.language.lexicon.tokens import tokens
 from stages.language.lexicon.unknown_words import (

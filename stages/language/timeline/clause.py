@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from stages.language.grammar.encounters import PASSIVES
 from stages.language.lexicon.words import Word
 from stages.language.timeline.tagging import Place, Token
 from stages.language.tree import (
@@ -28,7 +29,6 @@ spray hand pass load unload take grab snatch pick lift remove collect reach lean
 film drink eat feed"""
 """With "to", "from" or "over" a place, these say where a thing or a glance goes. They are not in
 the lexicon, whose words also decide which hyphens are split."""
-_HANDLING, _HANDLED = ("leaving behind", "taking"), ("left by", "taken by")
 
 
 @dataclass
@@ -90,7 +90,7 @@ class Clause:
                 preposition = "other"  # "Painting the gate".
             elif preposition in ("to", "from", "via") and any(map(_reaches, said)):
                 preposition = "near"
-            elif any(getattr(each, "link", "") in _HANDLED for each in said):
+            elif any(getattr(each, "link", "") in PASSIVES.values() for each in said):
                 preposition = "at" if preposition in ("to", "from") else preposition
             elif preposition == "away" and Motion("moving") in said:
                 self.verb = "going"
@@ -101,7 +101,7 @@ def _reaches(node: Condition) -> bool:
     """Whether it takes a thing to or from a place, while the subject may stay outside."""
     if isinstance(node, Action):
         return _is_one_of(node, _REACHING)
-    return isinstance(node, Relation) and node.link in _HANDLING
+    return isinstance(node, Relation) and node.link in PASSIVES
 
 
 def _is_one_of(action: Action, verbs: str) -> bool:

@@ -1,5 +1,6 @@
 """Putting a noun for the "it" of a later clause, where that is not the clause's own subject."""
 
+from stages.language.grammar.cursor import is_a
 from stages.language.lexicon.patterns import is_someone
 from stages.language.lexicon.words import Word
 
@@ -28,12 +29,8 @@ def with_it_named(words: list[Word]) -> list[Word]:
 
 
 def _movers(words: list[Word]) -> list[Word]:
-    return [w for w in words if _is_person(w) or _is_one_of(w, "animal", "vehicle")]
+    return [w for w in words if _is_person(w) or is_a(w.kind, "animal", "vehicle")]
 
 
 def _is_person(word: Word) -> bool:
-    return is_someone(word) or _is_one_of(word, "person")
-
-
-def _is_one_of(word: Word, *names: str) -> bool:
-    return word.kind is not None and not word.kind.ancestors.isdisjoint(names)
+    return is_someone(word) or is_a(word.kind, "person")
